@@ -1,0 +1,100 @@
+"""Every test gets an empty folder, no settings of yours, and the three tools as they ship."""
+
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from scripted import Model, serve
+
+import agent
+
+PROJECT = Path(__file__).parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live", action="store_true", help="also test the endpoint in your settings")
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    """A copy of the program, away from any .env that lies beside the real one."""
+    folder = tmp_path_factory.mktemp("home")
+    shutil.copy(PROJECT / "agent.py", folder)
+    shutil.copytree(PROJECT / "lessons", folder / "lessons")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, monkeypatch, home):
+    schemas = list(agent.TOOL_SCHEMAS)
+    with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS):
+        if request.module.__name__ != "test_live":
+            for name in list(os.environ):
+                if re.match(r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED", name):
+                    del os.environ[name]
+            os.environ.update(PYTHONPATH=str(home), PYTHONIOENCODING="utf-8")
+            monkeypatch.chdir(tmp_path)
+            monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
+        yield
+    agent.TOOL_SCHEMAS[:] = schemas
+    logging.getLogger("agent").handlers.clear()
+    logging.getLogger("agent").setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def model(isolated):
+    model = Model()
+    with serve(model) as url:
+        os.environ["OPENAI_BASE_URL"] = model.url = f"{url}/v1"
+        yield model
+    assert model.refused == []
+
+
+@pytest.fixture
+def main(capsys):
+    """Run the command line in this process, which spares each case the SDK's import."""
+
+    def main(*argv):
+        try:
+            status = agent.main(list(argv))
+        except SystemExit as stop:
+            status = stop.code
+        return subprocess.CompletedProcess(argv, status, *capsys.readouterr())
+
+    return main
+
+
+@pytest.fixture
+def start(home):
+    """Start agent.py, or a lesson, as a real process."""
+    processes = []
+
+    def start(*argv, lesson=None):
+        program = ["-m", f"lessons.{lesson}"] if lesson else [home / "agent.py"]
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        processes.append(subprocess.Popen([sys.executable, *program, *argv], **pipes))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+@pytest.fixture
+def run(start):
+    """Run a real process to its end. No run may end in a traceback."""
+
+    def run(*argv, lesson=None, input=""):
+        process = start(*argv, lesson=lesson)
+        data = input if isinstance(input, bytes) else input.encode()
+        out, err = (b.decode().replace(os.linesep, "\n") for b in process.communicate(data, 60))
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+
+    return run

@@ -1,0 +1,110 @@
+import math
+import random
+from decimal import Decimal, localcontext
+from fractions import Fraction
+
+import pytest
+
+from agent import calculate
+
+VALUES = r"""
+0.1+0.2 = 0.3; 19.9*3 = 59.7; 100.1-100 = 0.1; 100/4 = 25; 1/3*3 = 1; 1/3 = 0.333333333333333
+2**64 = 18446744073709551616; 2**64/2 = 9223372036854775808; 1e-400 = 1e-400; 1e3 = 1000
+123456789.123*1000.001 = 123456912579.789123; 0.123456789012345678901*10 = 1.23456789012345678901
+round(2.675, 2) = 2.68; round(2.5) = 3; round(-2.5) = -3; round(1250, -2) = 1300; round(0) = 0
+2^10+1 = 1025; 2^3^2 = 512; -2**2 = -4; （１＋２）×３ = 9; 6÷4−1 = 0.5; 0**0 = 1; 2**-2 = 0.25
+-7//2 = -4; 7%3 = 1; 7 % (-3) = -2; 0.3//0.1 = 3; 3**8000 % 7 = 2; 1**(10**400) = 1
+pow(2,100)/2**99 = 2; max(100,200) = 200; min(3, 1, 2) = 1; abs(-3) = 3; factorial(5) = 120
+math.sqrt(16) = 4; SQRT(4) = 2; math.pi = 3.1415926535898; round(e, 3) = 2.718; ceil(0.1*30) = 3
+sin(pi) = 0; sin(100*pi) = 0; cos(pi/2) = 0; tan(pi/4) = 1; sin(radians(30)) = 0.5; -sin(0) = 0
+degrees(acos(0.5)) = 60; sin(1e-20) = 1e-20; sqrt(2)**2-2 = 0; pi-3.14159 = 2.65359e-06
+floor(log(1000, 10)) = 3; floor(1000**(1/3)) = 10; log(e) = 1; ln(1) = 0; log2(8) = 3
+log10(0.001) = -3; log(1+1e-10) = 9.9999999995e-11; floor(pi/4) = 0; factorial(sqrt(9)) = 6
+"""
+
+REFUSALS = {
+    "15% as 0.15": ["200*15%-10", "200*15% - 10", "15% of 240", "15% 240", "15%", "50％+1"],
+    "1,234 as 1234": ["1,234*2", "round(1,234)", "min(1,500, 2,000)", "1，234"],
+    r"2² as 2\*\*2": ["2²", "e²"],
+    "no real result": ["1/0", "1%0", "0**-1", "sqrt(-1)", "(-8)**(1/3)", "log(0)", "log(5, 0)"]
+    + ["tan(pi/2)", "asin(2)", "factorial(2.5)", "factorial(-1)", "round(1, 0.5)"],
+    "4000 digits": ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]
+    + ["1e999", "10**4000", "10**3000*10**3000", "round(1, 10**9)", "exp(1000)", "pi*1e308"]
+    + ["exp(-1000)", "0.5**20000", "sin(1e22)", "sqrt(10**20+1)-10**10", "exp(40) % 7"],
+    "cannot read": ["", "x", "True", "pi.real", "'a'*9", "[1]", "(1, 2)", "lambda: 1", "1j"]
+    + ["__import__('os')", "math.inf", "sqrt(x=4)", "sqrt()", "1 # 2", "1 2", "1<2", "1\0"]
+    + ["2(3)", "5!", "add(1, 2)", "1e-999999999", "-" * 999 + "1", "(" * 400 + "1" + ")" * 400],
+    "1000 characters": ["1+" * 500 + "1"],
+}
+
+
+@pytest.mark.parametrize("case", VALUES.strip().replace("\n", "; ").split("; "))
+def test_value(case):
+    expression, value = case.split(" = ")
+    assert calculate(expression) == value
+
+
+def test_white_space_and_the_largest_inputs():
+    assert calculate(" 1+2") == calculate("1\n+\t2\r\n") == "3"
+    assert calculate("1+" * 499 + "1") == "500"
+    assert calculate("10**3999") == "1" + "0" * 3999
+    assert calculate("factorial(1000)") == str(math.factorial(1000))
+
+
+@pytest.mark.parametrize("periods", [365, 365 * 24 * 3600, 10**30])
+def test_compound_interest_is_right_to_12_digits(periods):
+    with localcontext() as context:
+        context.prec = 80
+        right = 10000 * (1 + Decimal("0.05") / periods) ** (periods * 30)
+    got = calculate(f"10000*(1+0.05/{periods})**({periods}*30)")
+    assert float(got) == pytest.approx(float(right), rel=1e-13)
+
+
+@pytest.mark.parametrize("hint, text", [(h, t) for h, texts in REFUSALS.items() for t in texts])
+def test_refusal(hint, text):
+    with pytest.raises(ValueError, match=hint):
+        calculate(text)
+
+
+def arithmetic(rng, depth):
+    """Return an expression, and the same one written for Python to work out in fractions."""
+    if depth == 0:
+        number = f"{rng.randrange(10 ** rng.randint(1, 9))}{rng.choice(['', '.5', '.01', '.375'])}"
+        return number, f"F('{number}')"
+    (a, exact_a), (b, exact_b) = arithmetic(rng, depth - 1), arithmetic(rng, rng.randrange(depth))
+    op = rng.choice(["+", "-", "*", "/", "//", "%", "**", "* -"])
+    if op == "**":
+        b = exact_b = str(rng.randint(-3, 4))
+    return f"({a} {op} {b})", f"F({exact_a} {op} {exact_b})"
+
+
+def test_arithmetic_agrees_with_exact_fractions():
+    rng = random.Random(1)
+    for _ in range(2000):
+        text, exact = arithmetic(rng, rng.randint(1, 4))
+        try:
+            right = eval(exact, {"F": Fraction})
+        except ZeroDivisionError:
+            with pytest.raises(ValueError, match="division by zero"):
+                calculate(text)
+            continue
+        allowed = 0 if 10**100 % right.denominator == 0 else abs(right) / 10**14
+        assert abs(Fraction(calculate(text)) - right) <= allowed, text
+
+
+@pytest.mark.filterwarnings("ignore:invalid decimal literal")
+def test_any_text_gives_a_number_or_a_clear_refusal():
+    rng = random.Random(2)
+    pieces = [*"0129+-*/%^(),. e_²×中\0\n\ud800", "**", "//", "pi", "1e308", "999", "math.", ")"]
+    pieces += [f"{name}(" for name in "sqrt log tan round factorial max exp floor acos".split()]
+    numbers = 0
+    for _ in range(20000):
+        text = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        try:
+            result = calculate(text)
+        except ValueError as error:
+            assert str(error).startswith(("cannot read", "no real result", "too large")), text
+        else:
+            numbers += 1
+            assert Decimal(result).is_finite(), text
+    assert numbers > 500

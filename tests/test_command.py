@@ -1,0 +1,164 @@
+"""The real command, as a process."""
+
+import json
+import logging
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from scripted import call, calling, failure, reply
+
+import agent
+
+KEY = "sk-test-0123456789abcdef"
+
+
+def test_round_trip(model, run):
+    model.play(calling(call(), call("get_current_time", "{}", "c2")), reply("是 42"))
+    result = run("六乘七", "--model", "mine", "-", "-1")
+    assert (result.returncode, result.stdout) == (0, "是 42\n")
+    assert [m["role"] for m in model.messages] == ["system", "user", "assistant", "tool", "tool"]
+    assert model.messages[1]["content"] == "六乘七 - -1"
+    assert model.results[0] == {"ok": True, "result": "42"}
+    assert model.requests[0].keys() == {"model", "messages", "tools"}
+    assert (model.requests[0]["model"], model.requests[0]["tools"]) == ("mine", agent.TOOL_SCHEMAS)
+    assert model.handlers[0] is model.handlers[1], "one connection serves the whole run"
+
+
+def test_the_trace_tells_the_story_and_points_at_the_code(model, run, home):
+    model.play(calling(refusal=None), reply("好"))
+    trace = run("你好").stderr
+    assert trace.count(model.url) == trace.count("Do exact arithmetic") == 1
+    assert trace.count('  + {"role": "user", "content": "你好"}') == 1
+    assert trace.count('    {"role": "user", "content": "你好"}') == 1
+    assert json.dumps(calling(refusal=None)) in trace, "the response as it came"
+    for words in ["Step 2/8", "11 in, 7 out", '"result": "42"', "final answer", "36 tokens"]:
+        assert words in trace
+    source = (home / "agent.py").read_text("utf-8").splitlines()
+    for record in (line for line in trace.splitlines() if not line.startswith("  ")):
+        found = re.match(
+            r"[\d:]+ \| INFO \| agent\.py:(\d+) \| (run_agent|connect)\(\) \| ", record
+        )
+        assert "trace(" in source[int(found[1]) - 1]
+
+
+def test_quiet_formats_nothing(model, run):
+    assert run("--quiet", "hi").stderr == ""
+    assert not logging.getLogger("agent").isEnabledFor(logging.INFO)
+    agent.trace("unseen", (pytest.fail("an item was read") for _ in "x"))
+
+
+def test_the_step_cap(model, run):
+    model.play(calling())
+    result = run("--max-steps", "3", "hi")
+    assert (result.returncode, result.stdout, len(model.requests)) == (3, "", 3)
+    assert "--max-steps" in result.stderr
+
+
+def test_demo(model, run):
+    result = run("--demo")
+    assert re.fullmatch(r"\(23 \+ 19\) \* 7 = 294\. .*\+08:00, \w+day\.\n", result.stdout)
+    assert "scripted" in result.stderr and not model.requests
+
+
+def test_the_demo_builds_its_answer_from_the_tools(main):
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: "something else"
+    assert "= something else." in main("--demo").stdout
+
+
+@pytest.mark.parametrize(
+    "argv, words",
+    [
+        ([], "usage:"),
+        (["--demo", "hi"], "either a question or --demo"),
+        (["--max-steps", "0", "hi"], "1 or more"),
+        ([" "], "Ask a question"),
+        (["x" * 100_001], "100000 characters"),
+    ],
+)
+def test_wrong_usage_sends_nothing(model, main, argv, words):
+    result = main(*argv)
+    assert (result.returncode, result.stdout, model.requests) == (2, "", [])
+    assert words in result.stderr
+
+
+def test_a_question_on_standard_input(model, run):
+    assert run("-", input="\ufeff你好\r\n").returncode == 0
+    assert model.messages[1]["content"] == "你好"
+
+
+@pytest.mark.parametrize(
+    "data, words",
+    [("你好".encode("gbk"), "UTF-8"), (b"hi" + b" " * 600_000 + b"more", "100000"), (b"", "Ask")],
+    ids=["gbk", "long", "empty"],
+)
+def test_bad_standard_input_is_refused(model, run, data, words):
+    result = run("-", input=data)
+    assert result.returncode == 2 and words in result.stderr and not model.requests
+
+
+@pytest.mark.parametrize("encoding, shown", [("ascii", r"\u4e2d"), ("gbk", "中")])
+def test_a_narrow_console_keeps_the_answer(model, start, encoding, shown):
+    os.environ["PYTHONIOENCODING"] = encoding
+    model.play(reply("中 😀"))
+    out, err = start("hi").communicate()
+    assert out.decode(encoding).strip() == shown + r" \U0001f600" and b"Traceback" not in err
+
+
+def test_a_closed_pipe_ends_quietly(model, start):
+    process = start("--quiet", "hi")
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 1)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c(model, start):
+    asked, done = threading.Event(), threading.Event()
+    model.play(lambda _: (asked.set(), done.wait(30), reply("late"))[-1])
+    process = start("--quiet", "hi")
+    assert asked.wait(30)
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate(), process.returncode) == ((b"", b""), 130)
+    done.set()
+
+
+def test_control_characters_never_reach_the_terminal(model, main):
+    nasty = "a\x1b[2J\x07\x9b\r\x7f\u202eb"
+    model.play(calling(call(nasty, nasty, nasty)), reply(f"{nasty}\r\n\tc"), failure(400, nasty))
+    answered, failed = main("hi"), main("hi")
+    assert answered.stdout == r"a\u001b[2J\u0007\u009b\u000d\u007f\u202eb" + "\n\tc\n"
+    assert not set(answered.stderr + failed.stderr) & set("\x1b\x07\x9b\r\x7f\u202e")
+
+
+@pytest.mark.parametrize("echo", [reply(KEY), failure(401, KEY), failure(400, "x" * 365 + KEY)])
+def test_the_key_appears_in_no_output(model, main, echo):
+    os.environ["OPENAI_API_KEY"] = KEY
+    model.play(echo)
+    result = main(f"is {KEY} my key?")
+    assert KEY[:9] not in result.stdout + result.stderr and "[API key]" in result.stderr
+
+
+def test_a_stand_in_key_is_not_hidden(model, main):
+    os.environ["OPENAI_API_KEY"] = "ollama"
+    model.play(reply("run ollama"))
+    assert main("hi").stdout == "run ollama\n"
+
+
+@pytest.mark.parametrize("argv", [["--help"], ["--demo"], ["no key"]])
+def test_the_sdk_is_not_imported_without_need(run, argv):
+    os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = re.findall(r"(?m)^import time:.*\| +(\w+)", run(*argv).stderr)
+    assert "argparse" in imported and not {"openai", "ddgs"} & set(imported)
+
+
+def test_importing_does_nothing_and_a_run_loads_no_ddgs(model):
+    program = """if True:
+        import logging, sys, agent
+        assert not {"openai", "dotenv"} & set(sys.modules)
+        print(agent.run_agent("hi"), "ddgs" in sys.modules, logging.root.handlers)"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("done False []\n", "")

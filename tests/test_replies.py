@@ -1,0 +1,181 @@
+"""A reply of any shape leads to a valid next request, an answer, or a short error."""
+
+import copy
+import json
+import os
+import random
+import socket
+import threading
+
+import pytest
+from scripted import Raw, call, calling, check_history, failure, reply
+
+import agent
+
+ARGUMENTS = '{"expression": "6*7"}'
+
+
+def converse(model, *script):
+    model.play(*script, reply("done"))
+    assert agent.run_agent("hi") == "done"
+    return model.messages[2]
+
+
+@pytest.mark.parametrize("reasoning", ["", "let me think"])
+def test_provider_fields_go_back(model, reasoning):
+    signed = call(extra_content={"google": {"thought_signature": "abc"}})
+    sent = converse(model, calling(signed, reasoning_content=reasoning, extra_content={"a": 1}))
+    assert sent == {
+        "role": "assistant",
+        "content": "",
+        "reasoning_content": reasoning,
+        "extra_content": {"a": 1},
+        "tool_calls": [signed],
+    }
+
+
+def test_nulls_and_the_empty_list_are_dropped(model):
+    bare = {"choices": [{"message": {"tool_calls": [call(type=None, index=None)], "audio": None}}]}
+    model.play(bare, reply("done", refusal=None, tool_calls=[]))
+    messages = []
+    agent.run_agent("hi", messages=messages)
+    assert messages[2] == {"role": "assistant", "content": "", "tool_calls": [call()]}
+    assert messages[4] == {"role": "assistant", "content": "done"}
+
+
+@pytest.mark.parametrize("arguments", ["", " ", None, {}, "null", '"{}"'])
+def test_no_arguments(model, arguments):
+    converse(model, calling(call("get_current_time", arguments)))
+    assert model.results[0]["ok"]
+
+
+@pytest.mark.parametrize("arguments", [json.loads(ARGUMENTS), json.dumps(ARGUMENTS)])
+def test_arguments_as_an_object_or_encoded_twice(model, arguments):
+    assert converse(model, calling(call(arguments=arguments)))["tool_calls"] == [call()]
+    assert model.results == [{"ok": True, "result": "42"}]
+
+
+@pytest.mark.parametrize("broken", ['{"timezone": "UT', "{}{}", "[1]", '{"a": NaN}', "UTC"])
+def test_broken_arguments_are_quoted_and_not_run(model, broken):
+    sent = converse(model, calling(call("get_current_time", broken)))
+    assert sent["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert broken in model.results[0]["error"]
+
+
+def test_only_bad_ids_are_replaced(model):
+    ids = ["a", "", "a", None, 7, "b"]
+    calls = [call(arguments=f'{{"expression": "{n}"}}', id=i) for n, i in enumerate(ids)]
+    sent = converse(model, calling(*calls), calling(call(id="b")))["tool_calls"]
+    assert (sent[0]["id"], sent[-1]["id"]) == ("a", "b")
+    assert [r["result"] for r in model.results] == [*"012345", "42"]
+
+
+@pytest.mark.parametrize("finish", ["stop", "length", None])
+def test_calls_decide_and_not_finish_reason(model, finish):
+    model.play(reply("wait", finish, tool_calls=[call()]), reply("done", "tool_calls"))
+    assert agent.run_agent("hi") == "done" and len(model.requests) == 2
+
+
+def test_content_in_parts_is_joined(model):
+    model.play(reply([{"type": "thinking", "thinking": "hm"}, {"text": "4"}, {"text": "2"}]))
+    assert agent.run_agent("hi") == "42"
+
+
+def test_what_utf8_or_json_cannot_hold_does_not_stop_the_run(model):
+    sent = converse(model, calling(content="half \ud83d", score=float("nan")))
+    assert (sent["content"], sent["score"]) == ("half ?", "NaN")
+
+
+GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).encode()
+
+
+@pytest.mark.parametrize(
+    "response, words",
+    [
+        (reply("The ans", "length"), ["cut short (length)", "The ans", "max_tokens"]),
+        (reply("So", "content_filter"), ["content_filter", "So"]),
+        (reply(refusal="I cannot"), ["refused", "I cannot"]),
+        (reply(" \n", reasoning="hmm"), ["empty reply", "hmm"]),
+        (reply({"a": 1}), ["Not a chat reply"]),
+        (reply(tool_calls=[{"id": "a"}]), ["Not a chat reply"]),
+        ({"choices": []}, ["Not a chat reply"]),
+        (Raw(b"null"), ["Not a chat reply"]),
+        (Raw(b"[" * 100_000), ["Not a chat reply"]),
+        (Raw(b""), ["(empty)"]),
+        (failure(200, "余额不足"), ["余额不足", "credit"]),
+        (Raw(b"<html>Hi\n" * 999, 200, "text/html"), ["<html>Hi", "[cut", "OPENAI_BASE_URL"]),
+        (Raw(b"404 page not found", 404, "text/plain"), ["page not found", "OPENAI_BASE_URL"]),
+        (Raw(GEMINI, 400), ["API key not valid", "OPENAI_API_KEY"]),
+        (failure(401, "Wrong key"), ["Wrong key", "OPENAI_API_KEY", "shell wins over .env"]),
+        (failure(402, "Insufficient Balance"), ["Insufficient Balance", "credit"]),
+        (failure(429, "Over quota", code="insufficient_quota"), ["Over quota", "credit"]),
+        (failure(404, "model 'x' not found"), ["'x' not found", "--model"]),
+        (failure(400, "Model Not Exist"), ["Model Not Exist", "model's name"]),
+        (failure(404, "model 'x-thinking' not found"), ["model's name"]),
+        (failure(429, "Slow down on this model"), ["Slow down", "Wait"]),
+        (failure(400, "This model's maximum context length is 8"), ["is 8", "Send less"]),
+        (failure(400, "request exceeds the available context size"), ["Send less"]),
+        (failure(400, "model needs reasoning_effort none"), ["needs", "AGENT_EXTRA_BODY"]),
+        (failure(400, "enable_thinking must be false"), ["must be false", "AGENT_EXTRA_BODY"]),
+        (failure(503, "model is overloaded"), ["overloaded", "Try again later"]),
+    ],
+)
+def test_no_answer_is_a_short_error_with_a_next_step(model, main, response, words):
+    model.play(response)
+    result = main("--quiet", "hi")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert [word for word in words if word not in result.stderr] == []
+    assert result.stderr.count("\n") == 2 and len(result.stderr) < 600
+
+
+def test_the_sdk_does_the_retrying(model):
+    model.play(failure(500, "oops"))
+    with pytest.raises(agent.AgentError):
+        agent.run_agent("hi")
+    assert len(model.requests) == 3
+
+
+def test_nothing_listening(main):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        os.environ["OPENAI_BASE_URL"] = url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+        result = main("--quiet", "hi")
+    assert result.returncode == 1 and url in result.stderr and "is running" in result.stderr
+
+
+def test_a_timeout(model, main, monkeypatch):
+    done = threading.Event()
+    monkeypatch.setattr(agent, "TIMEOUT_SECONDS", 0.05)
+    model.play(lambda _: (done.wait(30), reply("late"))[-1])
+    result = main("--quiet", "hi")
+    done.set()
+    assert result.returncode == 1 and "TIMEOUT_SECONDS" in result.stderr
+
+
+JUNK = [None, "", "c1", "{", "\ud800", 0, 1.5, True, [], [None], [{}], {}, {"text": 1}, "length"]
+
+
+def damaged(rng, value):
+    """Copy a JSON value, now and then dropping a field or putting junk in its place."""
+    if rng.random() < 0.04:
+        return copy.deepcopy(rng.choice(JUNK))
+    if isinstance(value, dict):
+        return {k: damaged(rng, v) for k, v in value.items() if rng.random() > 0.02}
+    return [damaged(rng, v) for v in value] if isinstance(value, list) else value
+
+
+def test_any_replies_keep_the_history_valid_and_the_cap(model):
+    rng, ask, endings = random.Random(4), agent.connect(), set()
+    shapes = [calling(), calling(call(), call("nope"), call(arguments="{")), reply("done")]
+    for _ in range(300):
+        model.play(*(damaged(rng, rng.choice(shapes)) for _ in range(5)))
+        cap, messages = rng.randint(1, 4), []
+        try:
+            answer = agent.run_agent("hi", ask=ask, max_steps=cap, messages=messages)
+            assert answer.strip() and answer in ["done", *JUNK]
+            endings.add(0)
+        except agent.AgentError as error:
+            endings.add(error.status)
+        assert len(model.requests) <= cap
+        check_history(messages)
+    assert endings == {0, 1, 3}

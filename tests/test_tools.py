@@ -1,0 +1,138 @@
+import inspect
+import json
+import random
+from datetime import date, datetime, timedelta, timezone
+
+import pytest
+from scripted import Raw, serve
+
+import agent
+
+
+def execute(name, arguments):
+    return json.loads(agent.execute_tool(name, arguments))
+
+
+def test_schemas_registry_and_signatures_agree():
+    assert [s["function"]["name"] for s in agent.TOOL_SCHEMAS] == list(agent.TOOL_FUNCTIONS)
+    for schema in (s["function"] for s in agent.TOOL_SCHEMAS):
+        parameters = inspect.signature(agent.TOOL_FUNCTIONS[schema["name"]]).parameters
+        properties = schema["parameters"]["properties"]
+        assert {n: p["type"] for n, p in properties.items()} == dict.fromkeys(parameters, "string")
+        assert {p.annotation for p in parameters.values()} == {str}
+        required = [n for n, p in parameters.items() if p.default is p.empty]
+        assert schema["parameters"]["required"] == required
+
+
+@pytest.mark.parametrize("schemas", [[], [{"type": "function", "name": "mine"}]])
+def test_a_function_without_a_usable_schema_is_reported(main, schemas):
+    agent.TOOL_FUNCTIONS["mine"] = print
+    agent.TOOL_SCHEMAS += schemas
+    result = main("--demo")
+    assert result.returncode == 2 and "'mine' is missing from TOOL_SCHEMAS" in result.stderr
+
+
+def test_a_schema_without_a_function_is_reported(main):
+    del agent.TOOL_FUNCTIONS["web_search"]
+    result = main("--demo")
+    assert result.returncode == 2 and "'web_search' is missing from TOOL_FUNCTIONS" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "name, arguments, words",
+    [
+        ("nope", "{}", "'nope'; the tools are calculate, get_current_time, web_search"),
+        ("calculate", '{"expression": "1', "not valid JSON"),
+        ("calculate", '{"expression": NaN}', "not valid JSON"),
+        pytest.param("calculate", "[" * 100_000, "not valid JSON", id="deep"),
+        ("calculate", "[1]", "not one object"),
+        ("calculate", '{"formula": "1"}', "the arguments are: expression"),
+        ("calculate", "{}", "missing 1 required positional argument: 'expression'"),
+        ("calculate", '{"expression": null}', "missing"),
+        ("calculate", '{"expression": 5}', "'expression' must be of type string"),
+        ("calculate", '{"expression": "1/0"}', "division by zero"),
+    ],
+)
+def test_a_mistake_goes_back_in_words(name, arguments, words):
+    result = execute(name, arguments)
+    assert result["ok"] is False and words in result["error"] and len(result["error"]) < 600
+
+
+def test_a_tool_may_return_a_date():
+    agent.TOOL_FUNCTIONS["day"] = lambda: {"on": date(2030, 1, 2)}
+    assert execute("day", "") == {"ok": True, "result": {"on": "2030-01-02"}}
+
+
+@pytest.mark.parametrize("value", ["字" * 60_000, list(range(20_000))], ids=["text", "list"])
+def test_a_long_result_is_cut_with_a_mark(value):
+    agent.TOOL_FUNCTIONS["big"] = lambda: value
+    result = execute("big", "{}")["result"]
+    assert result[50_000:].startswith("[cut: ") and len(result) < 50_050
+
+
+def test_any_arguments_text_gives_the_json():
+    rng = random.Random(3)
+    pieces = [*'{}[]":,\\ 1\0中\ud800', '"expression"', '{"expression":', '"1+1"}', "null", "NaN"]
+    outcomes = set()
+    for _ in range(10000):
+        result = execute("calculate", "".join(rng.choices(pieces, k=rng.randint(0, 6))))
+        assert list(result) == ["ok", "result" if result["ok"] else "error"]
+        outcomes.add(result["ok"])
+    assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("zone, hours", [(" asia/SHANGHAI", 8), ("utc", 0), ("Asia/Kolkata", 5.5)])
+def test_time_in_a_zone(zone, hours):
+    stamp, weekday = agent.get_current_time(zone).split(", ")
+    moment = datetime.fromisoformat(stamp)
+    assert moment.utcoffset() == timedelta(hours=hours) and weekday == f"{moment:%A}"
+    assert abs(moment - datetime.now(timezone.utc)) < timedelta(minutes=5)
+
+
+@pytest.mark.parametrize("arguments", ["{}", '{"timezone": null}', '{"timezone": ""}'])
+def test_time_is_local_without_a_zone(arguments):
+    stamp = execute("get_current_time", arguments)["result"].split(", ")[0]
+    assert datetime.fromisoformat(stamp).utcoffset() == datetime.now().astimezone().utcoffset()
+
+
+@pytest.mark.parametrize(
+    "wrong, near",
+    [("Paris", "Europe/Paris"), ("America/NewYork", "America/New_York"), ("北京", "Asia/Shanghai")],
+)
+def test_an_unknown_zone_suggests_names(wrong, near):
+    with pytest.raises(ValueError, match=near):
+        agent.get_current_time(wrong)
+
+
+def test_a_zone_with_the_opposite_sign_is_never_suggested():
+    assert "Etc/GMT" not in execute("get_current_time", {"timezone": "GMT+8"})["error"]
+
+
+@pytest.fixture
+def search(monkeypatch):
+    """Search with the real ddgs, its only engine pointed at a loopback page."""
+    from ddgs.engines import ENGINES, duckduckgo
+
+    def search(page, status=200):
+        with serve(lambda *_: Raw(page.encode(), status, "text/html; charset=utf-8")) as url:
+            monkeypatch.setattr(duckduckgo.Duckduckgo, "search_url", url)
+            monkeypatch.setitem(ENGINES, "text", {"duckduckgo": duckduckgo.Duckduckgo})
+            return execute("web_search", '{"query": "天气"}')
+
+    return search
+
+
+def test_search_gives_five_bounded_results(search):
+    block = (
+        '<div class="result__body"><h2>天气 {0}</h2><a href="https://a.example/{0}">{1}</a></div>'
+    )
+    results = search("".join(block.format(n, "晴" * 5000) for n in range(9)))["result"]
+    assert len(results) == 5
+    for hit in results:
+        assert hit["url"] == f"https://a.example/{hit['title'].removeprefix('天气 ')}"
+        assert hit["snippet"] == "晴" * 400 + "[cut: 4600 characters]"
+
+
+@pytest.mark.parametrize("status", [200, 202, 403, 429, 500])
+def test_a_failed_search_says_so(search, status):
+    assert "found nothing or was blocked" in search("<html></html>", status)["error"]
