@@ -1,0 +1,97 @@
+"""Derive a tool's schema from the function itself.
+
+Problem: a schema written by hand repeats the signature, and in time the two drift apart.
+Idea:    pydantic turns the annotations into both the schema and the check of the arguments.
+Try:     python -m lessons.decorator       (no key)
+Watch:   where each annotation, default and docstring line ends up in the schema.
+"""
+
+import argparse
+import inspect
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, validate_call
+
+import agent
+from agent import Json
+
+_ARGS = re.compile(r"^Args:\n((?: .*\n?|\n)*)", re.MULTILINE)
+
+
+def tool(
+    function: Callable[..., Any] | None = None,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    schema: Json | None = None,
+) -> Callable[..., Any]:
+    """Register a function, as `@tool` or `@tool(name=...)`. `schema` describes its parameters."""
+    if function is None:
+        return partial(tool, name=name, description=description, schema=schema)
+    name = name or function.__name__
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError(f"Providers refuse the name {name!r}. Use @tool(name='plain_ascii').")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError(f"The loop cannot await {name}. Make it a plain function.")
+
+    # The indented block under "Args:" describes the parameters, and all the rest the tool.
+    doc = inspect.getdoc(function) or ""
+    details = "".join(_ARGS.findall(doc))
+    definition = {
+        "name": name,
+        "description": description or _ARGS.sub("", doc).strip(),
+        "parameters": _derive_schema(function, details) if schema is None else schema,
+    }
+    checked = validate_call(function)
+    remove_tool(name)
+    agent.TOOL_SCHEMAS.append({"type": "function", "function": definition})
+    agent.TOOL_FUNCTIONS[name] = checked
+    return checked
+
+
+def remove_tool(name: str) -> None:
+    """Take a tool out of both tables, so that it is neither offered nor run."""
+    agent.TOOL_FUNCTIONS.pop(name, None)
+    agent.TOOL_SCHEMAS[:] = [s for s in agent.TOOL_SCHEMAS if s["function"]["name"] != name]
+
+
+def _derive_schema(function: Any, details: str) -> Json:
+    for parameter in inspect.signature(function).parameters.values():
+        by_name = parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL)
+        if not by_name or parameter.annotation is parameter.empty:
+            raise TypeError(f"Make {parameter.name!r} a named parameter with a type annotation.")
+    schema = TypeAdapter(function).json_schema()
+    # An entry is "name: text", and goes on over lines that are indented further.
+    entries = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 .*)*)", details, re.MULTILINE)
+    described = {name: " ".join(text.split()) for _, name, text in entries}
+    for name, about in schema["properties"].items():
+        about.pop("title", None)  # it only repeats the name, and every token is paid for
+        if name in described:
+            about.setdefault("description", described[name])
+    return schema
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(description="Print a function beside its schema.").parse_args()
+
+    @tool
+    def pick(
+        numbers: list[int], end: Literal["low", "high"] = "high", count: int | None = None
+    ) -> list[int]:
+        """Sort whole numbers, and keep those at one end.
+
+        Args:
+            numbers: The numbers to choose from.
+            end: Which end comes first.
+            count: How many to keep; all, if left out.
+        """
+        return sorted(numbers, reverse=end == "high")[:count]
+
+    print(inspect.cleandoc("\n" + inspect.getsource(pick)), end="\n\n")
+    print(json.dumps(agent.TOOL_SCHEMAS[-1], indent=2))
+    for arguments in ('{"numbers": [3, 10, 2], "count": 2}', '{"numbers": [3], "end": "middle"}'):
+        print(f"\n{arguments}\n  -> {agent.execute_tool('pick', arguments)}")

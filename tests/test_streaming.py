@@ -1,0 +1,166 @@
+import json
+import os
+import threading
+
+import pytest
+from scripted import Raw, call, calling, chunk, event, failure, reply, stream
+
+import agent
+from lessons.printer import Printer
+from lessons.streaming import stream_agent
+
+DONE = stream(chunk(content="do"), chunk(content="ne"))
+HEAD, ONE, TWO = '{"expression": ', '"1"}', '"2"}'
+NAME = "calculate"
+
+
+def piece(index, arguments, name=None, id=None, **extra):
+    fragment = {"id": id, "function": {"name": name, "arguments": arguments}, **extra}
+    return chunk(tool_calls=[fragment if index is None else {"index": index, **fragment}])
+
+
+def two_calls(i, j, **again):
+    first, second = piece(i, HEAD, NAME, "a"), piece(j, HEAD, NAME, "b")
+    return [first, piece(i, ONE, **again), second, piece(j, TWO, **again)]
+
+
+def observed(model, *script):
+    model.play(*script)
+    events = []
+    assert stream_agent("hi", lambda *event: events.append(event)) == "done"
+    return events
+
+
+SHAPES = {
+    "standard": two_calls(0, 1),
+    "index missing": two_calls(None, None),
+    "index starts at 1": two_calls(1, 2),
+    "index always 0": two_calls(0, 0),
+    "name repeated": two_calls(0, 1, name=NAME),
+    "empty continuations": two_calls(0, 1, name="", id="", type=""),
+    "null continuations": two_calls(0, 1, type=None),
+    "a new id on every continuation": two_calls(0, 1, id="other"),
+    "name split": [piece(0, "", "calc", "a"), piece(0, HEAD + ONE, "ulate"), *two_calls(0, 1)[2:]],
+    "interleaved": [two_calls(0, 1)[i] for i in (0, 2, 1, 3)],
+    "all repeated, no index": [
+        piece(None, text, NAME, id) for id, text in zip("aabb", [HEAD, ONE, HEAD, TWO], strict=True)
+    ],
+    "objects": [piece(0, {"expression": "1"}, NAME, "a"), piece(1, {"expression": "2"}, NAME, "b")],
+    "no choices": [{"choices": []}, *two_calls(0, 1), {"choices": None}],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_calls_are_assembled(model, shape):
+    observed(model, stream(*SHAPES[shape]), DONE)
+    expected = [call(NAME, HEAD + ONE, "a"), call(NAME, HEAD + TWO, "b")]
+    assert model.messages[2]["tool_calls"] == expected
+    assert [result["result"] for result in model.results] == ["1", "2"]
+
+
+@pytest.mark.parametrize("index", [None, 0])
+def test_whole_calls_with_no_ids_stay_apart(model, index):
+    observed(model, stream(piece(index, HEAD + ONE, NAME), piece(index, HEAD + TWO, NAME)), DONE)
+    assert [result["result"] for result in model.results] == ["1", "2"]
+
+
+def test_reasoning_and_provider_fields_are_rebuilt_and_sent_back(model):
+    signature = {"extra_content": {"google": {"thought_signature": "abc"}}}
+    detail = {"type": "reasoning.text", "index": 0, "text": "ha"}
+    thought = chunk(role="assistant", reasoning_content="ha", reasoning_details=[detail])
+    pieces = [piece(0, HEAD, NAME, "a", **signature), piece(0, ONE, **signature)]
+    observed(model, stream(thought, thought, chunk(reasoning_content=None, x=""), *pieces), DONE)
+    assert model.messages[2] == {
+        "role": "assistant",
+        "content": "",
+        "x": "",
+        "reasoning_content": "haha",
+        "reasoning_details": [detail | {"text": "haha"}],
+        "tool_calls": [call(NAME, HEAD + ONE, "a", **signature)],
+    }
+
+
+def test_events_come_in_order(model):
+    first = stream(chunk(reasoning="hm"), chunk(content="So"), *two_calls(0, 1))
+    events = observed(model, first, DONE)
+    assert " ".join(kind for kind, _ in events) == (
+        "reasoning text fragment fragment fragment fragment reply call call result result "
+        "text text reply end"
+    )
+    assert events[7] == ("call", call(NAME, HEAD + ONE, "a"))
+    assert events[10][1] == {"tool_call_id": "b", "content": '{"ok": true, "result": "2"}'}
+    assert model.requests[0].keys() == {"model", "messages", "tools", "stream"}
+
+
+HALF = chunk(content="The ans")
+
+
+@pytest.mark.parametrize(
+    "response, words",
+    [
+        (stream(finish=None), "nothing came"),
+        (stream(b"data: [DONE]\n\n", finish=None), "nothing came"),
+        (stream(), "empty reply"),
+        (stream(HALF, finish=None), "ended early"),
+        (stream(HALF, finish="length"), "cut short"),
+        (stream(HALF, {"error": {"message": "overloaded"}}), "overloaded"),
+        (stream(b'event: error\ndata: {"message": "oops"}\n\n', finish=None), "oops"),
+        (stream(HALF, b"data: {broken\n\n"), "{broken"),
+        (stream(HALF, b"data: 5\n\n"), "ended early"),
+        (stream(chunk(tool_calls="x")), "ended early"),
+        (Raw([event(HALF)], 200, "text/event-stream", {"Content-Length": 9999}), "Connection"),
+        (Raw(b"<html>Hi", 200, "text/html"), "<html>Hi"),
+        (failure(200, "no credit"), "no credit"),
+        (failure(401, "who?"), "OPENAI_API_KEY"),
+    ],
+)
+def test_a_broken_stream_is_an_error(model, response, words):
+    model.play(response)
+    events = []
+    with pytest.raises(agent.AgentError) as raised:
+        stream_agent("hi", lambda *event: events.append(event))
+    assert words in str(raised.value) and events[-1] == ("error", raised.value)
+
+
+def test_a_server_that_does_not_stream_still_works(model):
+    assert ("text", "done") in observed(model, calling(), reply("done"))
+
+
+def test_the_command_prints_text_as_it_arrives_and_once(model, start):
+    shown = threading.Event()
+
+    def pieces():
+        yield from map(event, [chunk(reasoning_content="think"), chunk(content="first")])
+        yield event(chunk("stop", content=" second" if shown.wait(30) else " too late"))
+        yield event({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
+
+    model.play(stream(*two_calls(0, 1)), Raw(pieces(), content_type="text/event-stream"))
+    process = start("hi", lesson="streaming")
+    assert os.read(process.stdout.fileno(), 5) == b"first"
+    shown.set()
+    out, err = process.communicate()
+    assert (out.splitlines(), process.returncode) == ([b" second"], 0)
+    assert b"think" in err.splitlines() and b"5 in, 2 out" in err
+
+
+@pytest.mark.parametrize("size", range(1, 12))
+def test_a_key_is_hidden_however_it_is_split(capsys, size):
+    os.environ["OPENAI_API_KEY"] = "sk-secret-s"
+    text, printer = "is sk-secret-s\r\n\x1b sk-", Printer()
+    for i in range(0, len(text), size):
+        printer("text", text[i : i + size])
+    printer("reply", {})
+    assert capsys.readouterr().out == "is [API key]\n\\u001b sk-\n"
+
+
+@pytest.mark.parametrize("lesson", ["streaming", "parallel", "workspace", "chat", "assistant"])
+def test_lessons_share_the_flags_and_errors(run, lesson):
+    assert run("--demo", "--quiet", lesson=lesson).stdout.count("= 294") == 1
+    result = run("hi", lesson=lesson)
+    assert result.returncode == 2 and "OPENAI_API_KEY" in result.stderr
+
+
+def test_the_step_cap_holds(model, run):
+    model.play(stream(chunk(tool_calls=[call()])))
+    assert run("--max-steps", "2", "hi", lesson="streaming").returncode == 3
+    assert len(model.requests) == 2 and json.loads(model.messages[3]["content"])["ok"]
