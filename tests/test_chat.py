@@ -1,0 +1,141 @@
+import argparse
+import io
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from scripted import call, calling, check_history, failure, reply
+
+import agent
+from lessons import chat, history
+
+SAMPLE = (Path(__file__).parent / "data" / "history.json").read_text("utf-8")
+MESSAGES = json.loads(SAMPLE)
+FILE = Path("chat.json")
+
+
+@pytest.fixture
+def talk(run):
+    return lambda text, *argv: run("--quiet", "--history", FILE, *argv, lesson="chat", input=text)
+
+
+def saved():
+    messages = json.loads(FILE.read_bytes())
+    check_history(messages)
+    return messages
+
+
+def contents(messages):
+    return [message["content"] for message in messages]
+
+
+def test_turns_share_one_history_and_it_is_resumed(model, talk):
+    model.play(reply("一"), reply("2"), reply("3"))
+    result = talk("\ufeff你好\r\n\nb", "--system", "Be brief.")
+    assert (result.returncode, result.stdout) == (0, "一\n2\n")
+    talk("", "c")
+    assert contents(saved()) == ["Be brief.", "你好", "一", "b", "2", "c", "3"]
+    assert model.messages == saved()[:-1] and os.listdir() == ["chat.json"]
+
+
+def test_commands(model, talk):
+    out = talk("a\n/history\n/help\n/nope\n/reset\n/etc/hosts is what?\n", "--system", "S").stdout
+    assert '{"role": "user", "content": "a"}' in out and "/reset" in out and "No command" in out
+    assert contents(saved()) == ["S", "/etc/hosts is what?", "done"] and len(model.requests) == 2
+
+
+def test_the_saved_sample_opens_whole_and_is_written_back_unchanged(model, talk):
+    FILE.write_text(SAMPLE, "utf-8")
+    history.save(FILE, history.load(FILE))
+    assert FILE.read_text("utf-8") == SAMPLE
+    talk("more\n")
+    assert model.messages[:-1] == MESSAGES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_by_notepad_opens(encoding):
+    FILE.write_bytes(SAMPLE.replace("\n", "\r\n").encode(encoding))
+    assert history.load(FILE) == MESSAGES
+
+
+def test_any_text_is_saved_but_not_the_key():
+    os.environ["OPENAI_API_KEY"] = "sk-0123456789"
+    history.save(FILE, [{"role": "user", "content": "\x1b\x9b\\\u202e\r\n\ud83d sk-0123456789"}])
+    assert contents(history.load(FILE)) == ["\x1b\x9b\\\u202e\r\n\ud83d [API key]"]
+
+
+DAMAGED = {
+    "cut": SAMPLE[:200].encode(),
+    "empty": b"",
+    "gbk": SAMPLE.encode("gbk"),
+    "object": b"{}",
+    "number": b"[1]",
+    "role": b'[{"role": "robot", "content": ""}]',
+    "content": b'[{"role": "user"}]',
+    "open call": json.dumps(MESSAGES[:3]).encode(),
+    "no result": json.dumps(MESSAGES[:3] + MESSAGES[4:]).encode(),
+    "no call": json.dumps(MESSAGES[:2] + MESSAGES[3:]).encode(),
+    "arguments": SAMPLE.replace('6*7\\"}', "6*7").encode(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGED)
+def test_a_damaged_file_is_refused(damage):
+    FILE.write_bytes(DAMAGED[damage])
+    with pytest.raises(agent.AgentError, match="Cannot resume chat.json"):
+        history.load(FILE)
+
+
+def test_a_damaged_file_is_left_untouched(model, talk):
+    FILE.write_bytes(DAMAGED["cut"])
+    assert talk("hi\n").returncode == 2
+    assert FILE.read_bytes() == DAMAGED["cut"] and not model.requests
+
+
+def test_a_file_that_cannot_be_written_is_reported_first(model, talk):
+    result = talk("hi\n", "--history", "missing/chat.json")
+    assert result.returncode == 2 and "Cannot save" in result.stderr and not model.requests
+
+
+def test_a_failed_save_leaves_the_old_file(monkeypatch):
+    history.save(FILE, MESSAGES)
+    monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
+    with pytest.raises(agent.AgentError, match="Cannot save"):
+        history.save(FILE, [])
+    assert saved() == MESSAGES and os.listdir() == ["chat.json"]
+
+
+def test_the_chat_goes_on_after_an_error_and_the_cap(model, talk):
+    model.play(failure(400, "no"), calling(), reply("fine"), failure(400, "no"))
+    result = talk("a\n你好\n".encode("gbk") + b"b\nc\n", "--max-steps", "1")
+    assert (result.returncode, result.stdout, result.stderr.count("Error:")) == (0, "fine\n", 3)
+    assert [m["role"] for m in saved()] == "system user assistant tool user assistant".split()
+    assert talk("d\n").returncode == 1
+
+
+def test_ctrl_c_in_a_tool_leaves_no_call_open(model, monkeypatch):
+    def interrupted(query):
+        raise KeyboardInterrupt
+
+    agent.TOOL_FUNCTIONS["web_search"] = interrupted
+    search = call("web_search", '{"query": "x"}', "c2")
+    model.play(calling(call(), search, call(id="c3")), reply("done"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("a\nb\n"))
+    args = argparse.Namespace(demo=False, history=FILE, system=None, max_steps=8)
+    assert chat.converse("", agent.connect(), args) == 0
+    assert [result["ok"] for result in model.results] == [True, False, False]
+    assert saved()[-1]["content"] == "done"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_in_a_request(model, start):
+    asked, done = threading.Event(), threading.Event()
+    model.play(lambda _: (asked.set(), done.wait(30), reply("late"))[-1], reply("next"))
+    process = start("--quiet", "first", lesson="chat")
+    assert asked.wait(30)
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(b"second\n")[0] == b"next\n" and process.returncode == 0
+    done.set()
