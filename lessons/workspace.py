@@ -1,0 +1,87 @@
+"""Give the model tools that touch the world, and no more of them than it needs.
+
+Problem: whatever the model reads can steer it (see failures.py), so a prompt protects nothing.
+Idea:    least privilege. Each power is off until a flag turns it on, and a tool that is off is not
+         registered: the model is not offered it, and cannot run it by guessing its name.
+Try:     python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
+Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write.
+
+The tools are in files.py (behind fence.py), shell.py and web.py.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import agent
+from agent import AgentError
+from lessons.decorator import remove_tool, tool
+from lessons.fence import Fence
+from lessons.files import Files
+from lessons.shell import Shell
+from lessons.web import Web
+
+_NAMES = ("list_dir", "read_file", "write_file", "edit_file", "run_command", "http_request")
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("workspace").add_argument
+    add("--root", metavar="DIR", type=Path, help="let the model list and read this folder")
+    add("--write", action="store_true", help="let it write and edit files there too")
+    add("--allow", metavar="PATH", action="append", default=[], help="add a place")
+    add("--deny", metavar="PATH", action="append", default=[], help="take a place away")
+    add("--shell", action="store_true", help="let it run commands that you approve; not confined")
+    add("--allow-host", metavar="HOST", action="append", default=[], help="let it send HTTP there")
+    add("--timeout", metavar="SECONDS", type=float, default=60, help="per command or request (60)")
+
+
+def register(args: argparse.Namespace) -> None:
+    """Register the workspace tools that the flags turn on, and remove the others."""
+    try:
+        functions = _chosen(args)
+    except (ValueError, OSError) as error:
+        raise AgentError(f"{error}.", 2) from None
+    for name in _NAMES:
+        remove_tool(name)
+    for function in functions:
+        tool(function)
+
+
+def _chosen(args: argparse.Namespace) -> list[Callable[..., Any]]:
+    if not 0 < args.timeout <= 86400:
+        raise ValueError("--timeout must be above 0 seconds, and at most 86400")
+    functions: list[Callable[..., Any]] = []
+    if args.allow_host:
+        functions.append(Web(args.allow_host, args.timeout).http_request)
+    if args.root is None:
+        if args.write or args.shell or args.allow or args.deny:
+            raise ValueError("--write, --shell, --allow and --deny need a folder: add --root DIR")
+        return functions
+    if not args.root.is_dir():
+        raise ValueError(f"--root {args.root} is not a folder. Give one that exists")
+
+    fence = Fence(args.root, args.allow, args.deny)
+    for path in args.allow + args.deny:
+        if not (place := fence.root / path).exists():  # a mistyped --deny would protect nothing
+            warning = f"Warning: there is no {place}. Relative paths start at the root."
+            print(agent.printable(warning), file=sys.stderr)
+    files = Files(fence)
+    functions += [files.list_dir, files.read_file]
+    if args.write:
+        functions += [files.write_file, files.edit_file]
+    if args.shell:
+        functions.append(Shell(fence.root, args.timeout).run_command)
+    return functions
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    register(args)
+    print(agent.printable(agent.run_agent(question, ask=ask, max_steps=args.max_steps)))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Answer a question, with the workspace tools.")
+    add_flags(parser)
+    sys.exit(agent.main(run=_run, parser=parser))
