@@ -110,7 +110,7 @@ def test_every_public_name_is_in_the_reference():
 def test_every_flag_is_in_a_reference(run):
     flags = set(re.findall(r"--[a-z-]+", run("--help", lesson="assistant").stdout))
     documented = re.findall(r"\| `(--[a-z-]+)", page("reference.md") + page("lessons.md"))
-    assert flags - set(documented) == {"--help"}
+    assert "--budget" in flags and flags <= {"--help", *documented}
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(PROJECT)))
