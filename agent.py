@@ -459,7 +459,8 @@ def main(argv: list[str] | None = None, *, run: Callable[..., int | None] | None
     parser.add_argument("--max-steps", metavar="N", type=int, default=8, help="most requests (8)")
     parser.add_argument("--quiet", action="store_true", help="show no trace")
     parser.add_argument("--demo", action="store_true", help="a scripted model: no key, no network")
-    args = parser.parse_intermixed_args(argv)
+    parse = parser.parse_args if "--" in (argv or sys.argv) else parser.parse_intermixed_args
+    args = parse(argv)  # "intermixed" allows flags between the words, but mishandles "--"
     if args.max_steps < 1:
         parser.error("--max-steps must be 1 or more")
     if args.demo == bool(args.question) and (args.demo or needs_question):

@@ -79,9 +79,9 @@ def _unanswered(messages: list[Json]) -> list[str]:
 
 def _is_call(call: Any) -> bool:
     match call:
-        case {"id": str(id_), "function": {"name": str(), "arguments": str(arguments)}} if id_:
+        case {"id": str(id_), "function": {"name": str(name), "arguments": str(arguments)}}:
             try:
-                return isinstance(json.loads(arguments), dict)
+                return bool(id_ and name) and isinstance(json.loads(arguments), dict)
             except ValueError:
                 pass
     return False

@@ -78,6 +78,7 @@ DAMAGED = {
     "open call": json.dumps(MESSAGES[:3]).encode(),
     "no result": json.dumps(MESSAGES[:3] + MESSAGES[4:]).encode(),
     "no call": json.dumps(MESSAGES[:2] + MESSAGES[3:]).encode(),
+    "name": SAMPLE.replace('"calculate"', '""').encode(),
     "arguments": SAMPLE.replace('6*7\\"}', "6*7").encode(),
 }
 

@@ -86,6 +86,12 @@ def test_wrong_usage_sends_nothing(model, main, argv, words):
     assert words in result.stderr
 
 
+@pytest.mark.parametrize("argv", [["--quiet", "--", "-5*3", "--x"], ["-5*3 ", "--quiet", " --x"]])
+def test_a_question_may_look_like_a_flag(model, main, argv):
+    assert main(*argv).returncode == 0
+    assert model.messages[1]["content"].split() == ["-5*3", "--x"]
+
+
 def test_a_question_on_standard_input(model, run):
     assert run("-", input="\ufeff你好\r\n").returncode == 0
     assert model.messages[1]["content"] == "你好"

@@ -1,0 +1,58 @@
+"""Time the calculator's refusals and parallel searches: python tests/benchmark_tools.py
+
+The searches use the real ddgs against a scripted page that takes one second to answer.
+Prints medians, and exits 1 if one of them misses its target.
+"""
+
+import json
+import math
+import os
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from ddgs.engines import ENGINES, duckduckgo
+from scripted import Raw, call, serve
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+import agent  # noqa: E402
+from lessons.parallel import run_parallel  # noqa: E402
+
+ROUNDS = 5
+TOO_LARGE = ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]
+
+
+def meets(target, title, run, calls, ok):
+    times = []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        results = list(run(calls))
+        times.append(time.perf_counter() - started)
+        assert all(json.loads(result)["ok"] is ok for result in results), results
+    print(f"{median(times):7.4f} s  {title}")
+    return median(times) <= target
+
+
+def slow_page(*_):
+    time.sleep(1)
+    page = b'<div class="result__body"><h2>Title</h2><a href="https://a.example/">Text</a></div>'
+    return Raw(page, content_type="text/html")
+
+
+if __name__ == "__main__":
+    met = [
+        meets(
+            0.05, f"refuse {text}", agent.run_calls, [call(arguments={"expression": text})], False
+        )
+        for text in TOO_LARGE
+    ]
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
+    with serve(slow_page) as url:
+        duckduckgo.Duckduckgo.search_url = url
+        ENGINES["text"] = {"duckduckgo": duckduckgo.Duckduckgo}  # the others would call outside
+        searches = [call("web_search", {"query": query}) for query in "abcd"]
+        meets(math.inf, "four searches in turn", agent.run_calls, searches, True)
+        met.append(meets(1.25, "four searches in parallel", run_parallel, searches, True))
+    sys.exit(0 if all(met) else 1)
