@@ -112,6 +112,8 @@ def _lines(first: str) -> Iterator[str]:
         if sys.stdin.isatty():
             print("you> ", end="", file=sys.stderr, flush=True)
         line = sys.stdin.readline()
+    if sys.stdin.isatty():
+        print(file=sys.stderr)  # Ctrl-D leaves the cursor after the prompt
 
 
 if __name__ == "__main__":
