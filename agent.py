@@ -43,9 +43,9 @@ def calculate(expression: str) -> str:
     """Return the value that a person would get on paper. (Skip its helpers on a first read.)"""
     if len(expression) > 1000:
         raise ValueError("the expression is over 1000 characters; work it out in parts")
-    text = re.sub("[！-～]", lambda wide: chr(ord(wide[0]) - 0xFEE0), expression.lower())
+    text = re.sub("[！-～]", lambda c: chr(ord(c[0]) - 0xFEE0), expression.lower())  # full-width
     text = " ".join(text.translate(str.maketrans("×÷−", "*/-")).replace("^", "**").split())
-    text = re.sub(r"(pow|min|max)\((\d+),(\d+)\)", r"\1(\2, \3)", text)
+    text = re.sub(r"(pow|min|max)\((\d+),(\d+)\)", r"\1(\2, \3)", text)  # not a thousands comma
     try:
         # Python would misread 15%-10, round(1,234) and 1 # 2, and 1e-9999999 would take long.
         if re.search(r"% ?[-+]|\S% |\d,\d{3}\b|[\d.]e[-+]?[\d_]{4}|[^a-z0-9_ .,()*/%+-]", text):
@@ -381,7 +381,7 @@ def _check(question: str) -> None:
         raise AgentError("Ask a question of 1 to 100000 characters.", 2)
     if re.search(r"[\0\ud800-\udfff]", question):
         raise AgentError("The question is not UTF-8 text. Save or send it as UTF-8.", 2)
-    for name in TOOL_FUNCTIONS.keys() ^ _schemas().keys():
+    for name in TOOL_FUNCTIONS.keys() ^ _schemas().keys():  # in one table but not the other
         table = "TOOL_SCHEMAS" if name in TOOL_FUNCTIONS else "TOOL_FUNCTIONS"
         raise AgentError(f"The tool {name!r} is missing from {table}. Add it like the others.", 2)
 

@@ -18,6 +18,7 @@ import agent
 from agent import AgentError, Json
 from lessons import chat
 
+_BUDGET = 60_000
 _REQUEST = (
     "Summarise the conversation so far, briefly, for your own later use. Keep the facts, numbers, "
     "names, file paths, URLs, decisions and open tasks. Reply with the summary alone."
@@ -27,7 +28,7 @@ _REQUEST = (
 class Compactor:
     """A way to ask that wraps another. The budget is in characters of JSON."""
 
-    def __init__(self, ask: Callable[..., Any], budget: int = 60_000) -> None:
+    def __init__(self, ask: Callable[..., Any], budget: int = _BUDGET) -> None:
         if budget < 1:
             raise AgentError("--budget must be 1 or more.", 2)
         self._ask, self._budget = ask, budget
@@ -93,7 +94,7 @@ def _size(value: object) -> int:
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     about = "summarise older turns past this many characters (%(default)s)"
-    parser.add_argument("--budget", metavar="N", type=int, default=60_000, help=about)
+    parser.add_argument("--budget", metavar="N", type=int, default=_BUDGET, help=about)
 
 
 def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:

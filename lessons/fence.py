@@ -38,7 +38,7 @@ class Fence:
     def _private(self, path: Path) -> bool:
         # Look only below the nearest allowed place, so that --allow .git opens it.
         below = [path.relative_to(p).parts for p in self._allowed if path.is_relative_to(p)]
-        return bool(below) and any(_PRIVATE.fullmatch(part) for part in sorted(below, key=len)[0])
+        return any(_PRIVATE.fullmatch(part) for part in min(below, key=len, default=()))
 
     def _resolve(self, path: str) -> Path:
         real = os.path.realpath(self.root / path)  # follows a dangling link too

@@ -42,7 +42,9 @@ class Files:
         try:
             with self._file(path).open(encoding="utf-8-sig") as file:
                 while piece := file.readline(_MAX_READ):  # a whole line could be gigabytes
-                    label = f"{(number := number + 1)}|" if ended else ""
+                    if ended:
+                        number += 1
+                    label = f"{number}|" if ended else ""
                     ended = piece.endswith("\n")
                     if end_line is not None and number > end_line:
                         break

@@ -22,25 +22,24 @@ class Reply:
 
     def __init__(self) -> None:
         self.message: Json = {"role": "assistant"}
-        self._calls: list[Json] = []
         self._by_index: Json = {}  # an index is a label, not a position: it may start at 1
 
     def add(self, delta: Json) -> None:
         _merge(self.message, {k: v for k, v in delta.items() if k not in ("role", "tool_calls")})
         for fragment in delta.get("tool_calls") or []:
             self._add_fragment(dict(fragment))
-            self.message["tool_calls"] = self._calls
 
     def _add_fragment(self, fragment: Json) -> None:
         index, call_id = fragment.pop("index", None), fragment.pop("id", None)
         function = dict(fragment.pop("function", None) or {})
         name = function.pop("name", None) or ""  # throughout, empty means absent
 
-        last = self._calls[-1] if self._calls else None
+        calls = self.message.setdefault("tool_calls", [])
+        last = calls[-1] if calls else None
         call = last if index is None else self._by_index.get(str(index))
         if call is None or name and _opens_another(call, index, call_id, function):
             call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
-            self._calls.append(call)
+            calls.append(call)
             self._by_index[str(index)] = call
 
         call["id"] = call["id"] or call_id

@@ -31,7 +31,7 @@ def stream_agent(
     """Do what `run_agent` does, and call `observe(kind, data)` as each thing happens.
 
     While a reply comes: "reasoning", "text", "fragment". Once it is whole: "reply", every "call",
-    every "result". Last of all, one "end" or "error". docs/reference.md describes the data.
+    every "result". Last of all, one "end" or "error". docs/lessons.md describes the data.
     """
 
     def run_observed(calls: list[Json]) -> Iterator[str]:
