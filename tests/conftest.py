@@ -43,6 +43,7 @@ def isolated(request, tmp_path, monkeypatch, home):
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
         yield
     agent.TOOL_SCHEMAS[:] = schemas
+    agent._loaded.clear()
     logging.getLogger("agent").handlers.clear()
     logging.getLogger("agent").setLevel(logging.NOTSET)
 

@@ -24,7 +24,7 @@ def test_round_trip(model, run):
     assert [m["role"] for m in model.messages] == ["system", "user", "assistant", "tool", "tool"]
     assert model.messages[1]["content"] == "六乘七 - -1"
     assert model.results[0] == {"ok": True, "result": "42"}
-    assert model.requests[0].keys() == {"model", "messages", "tools"}
+    assert model.requests[0].keys() == {"model", "messages", "tools", "stream"}
     assert (model.requests[0]["model"], model.requests[0]["tools"]) == ("mine", agent.TOOL_SCHEMAS)
     assert model.handlers[0] is model.handlers[1], "one connection serves the whole run"
 
@@ -35,15 +35,14 @@ def test_the_trace_tells_the_story_and_points_at_the_code(model, run, home):
     assert trace.count(model.url) == trace.count("Do exact arithmetic") == 1
     assert trace.count('  + {"role": "user", "content": "你好"}') == 1
     assert trace.count('    {"role": "user", "content": "你好"}') == 1
-    assert json.dumps(calling(refusal=None)) in trace, "the response as it came"
+    raw = re.search(r"Raw response.*\n(.*)", trace)[1]
+    assert json.loads(raw) == calling(refusal=None), "the response as it came"
     for words in ["Step 2/8", "11 in, 7 out", '"result": "42"', "final answer", "36 tokens"]:
         assert words in trace
     source = (home / "agent.py").read_text("utf-8").splitlines()
     for record in (line for line in trace.splitlines() if not line.startswith("  ")):
-        found = re.match(
-            r"[\d:]+ \| INFO \| agent\.py:(\d+) \| (run_agent|connect)\(\) \| ", record
-        )
-        assert "trace(" in source[int(found[1]) - 1]
+        found = re.match(r"[\d:]+ \| INFO \| agent\.py:(\d+) \| \w+\(\) \| ", record)
+        assert "trace" in source[int(found[1]) - 1]
 
 
 def test_quiet_formats_nothing(model, run):

@@ -70,7 +70,7 @@ def test_only_bad_ids_are_replaced(model):
     assert [r["result"] for r in model.results] == [*"012345", "42"]
 
 
-@pytest.mark.parametrize("finish", ["stop", "length", None])
+@pytest.mark.parametrize("finish", ["stop", "eos", None])
 def test_calls_decide_and_not_finish_reason(model, finish):
     model.play(reply("wait", finish, tool_calls=[call()]), reply("done", "tool_calls"))
     assert agent.run_agent("hi") == "done" and len(model.requests) == 2
@@ -92,7 +92,7 @@ GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).
 @pytest.mark.parametrize(
     "response, words",
     [
-        (reply("The ans", "length"), ["cut short (length)", "The ans", "max_tokens"]),
+        (reply("The ans", "length"), ["cut short (length)", "The ans", "token limit"]),
         (reply("So", "content_filter"), ["content_filter", "So"]),
         (reply(refusal="I cannot"), ["refused", "I cannot"]),
         (reply(" \n", reasoning="hmm"), ["empty reply", "hmm"]),

@@ -8,8 +8,8 @@ from conftest import PROJECT
 
 import agent
 
-OPENAI = ("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.4-mini", {})
-DEEPSEEK = ("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-flash", {})
+OPENAI = ("https://api.openai.com/v1", "OPENAI_API_KEY", "a", "gpt-5.4-mini", "{}")
+DEEPSEEK = ("https://api.deepseek.com", "DEEPSEEK_API_KEY", "b", "deepseek-flash", "{}")
 
 
 @pytest.mark.parametrize(
@@ -18,12 +18,12 @@ DEEPSEEK = ("https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek-flash", {}
         ({"OPENAI_API_KEY": "a", "OPENAI_BASE_URL": "", "OPENAI_MODEL": ""}, OPENAI),
         ({"OPENAI_API_KEY": "a", "DEEPSEEK_API_KEY": "b", "DEEPSEEK_MODEL": "m"}, OPENAI),
         ({"OPENAI_API_KEY": " ", "DEEPSEEK_API_KEY": "b", "OPENAI_MODEL": "m"}, DEEPSEEK),
-        ({"DEEPSEEK_API_KEY": "b", "DEEPSEEK_MODEL": "m"}, (*DEEPSEEK[:2], "m", {})),
+        ({"DEEPSEEK_API_KEY": "b", "DEEPSEEK_MODEL": "m"}, (*DEEPSEEK[:3], "m", "{}")),
     ],
 )
 def test_the_provider_that_is_chosen(settings, chosen):
     os.environ.update(settings)
-    assert agent._settings() == chosen
+    assert agent.connect().settings == chosen
 
 
 def test_a_base_url_needs_no_key_borrows_none_and_is_used_as_given(model):
@@ -83,7 +83,7 @@ def test_the_unedited_example_gives_the_missing_key_message(run):
 def test_each_block_of_the_example_selects_its_provider(provider, host):
     block = re.search(rf"--- {provider}.*\n((?:# .*\n)+)", (PROJECT / ".env.example").read_text())
     Path(".env").write_text(block[1].replace("# ", "").replace("KEY=", "KEY=sk-1"))
-    assert host in agent._settings()[0]
+    assert host in agent.connect().settings.url
 
 
 @pytest.mark.parametrize(
