@@ -1,0 +1,72 @@
+"""A whole agent on one page. Try: python lessons/first.py "What is 6 * 7?"
+
+A model can only write text. So we describe a function to it (a tool), it asks us to run that
+function (a call), we send back the result, and we go round again until it answers.
+
+This one does not survive an unknown tool, broken JSON, a tool that raises or a server that fails.
+It takes half a reply for a whole one, and trusts this folder's .env. agent.py mends all of that.
+"""
+
+import json
+import operator
+import os
+import re
+import sys
+from typing import Any
+
+from dotenv import load_dotenv
+from openai import OpenAI
+
+
+def calculate(expression: str) -> str:
+    found = re.fullmatch(r"(-?[\d.]+) *([-+*/]) *(-?[\d.]+)", expression.strip())
+    if not found:
+        raise ValueError("give two numbers with one of + - * / between them")
+    a, sign, b = found.groups()
+    signs = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+    return f"{signs[sign](float(a), float(b)):.15g}"
+
+
+FUNCTIONS = {"calculate": calculate}
+
+# The model never sees the function. It sees this description of it, in JSON Schema.
+TOOL: Any = {
+    "type": "function",
+    "function": {
+        "name": "calculate",
+        "description": "Add, subtract, multiply or divide two numbers, such as 6 * 7.",
+        "parameters": {
+            "type": "object",
+            "properties": {"expression": {"type": "string"}},
+            "required": ["expression"],
+        },
+    },
+}
+
+
+def run(question: str) -> None:
+    client = OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none")  # it reads OPENAI_BASE_URL too
+    model = os.getenv("OPENAI_MODEL") or "gpt-5.4-mini"
+    messages: list[Any] = [{"role": "user", "content": question}]  # the only memory there is
+
+    for _ in range(8):  # a cap, or a confused model could go on for ever
+        response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
+        reply: Any = response.choices[0].message
+        messages.append(reply)
+        if not reply.tool_calls:  # no calls: this is the answer
+            print(reply.content)
+            return
+
+        for call in reply.tool_calls:  # the model has only asked; we do the running
+            arguments = json.loads(call.function.arguments)  # they come as JSON text
+            result = FUNCTIONS[call.function.name](**arguments)
+            print(f"{call.function.name} {arguments} -> {result}")
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    sys.exit("No answer after 8 steps.")
+
+
+if __name__ == "__main__":
+    load_dotenv(".env")
+    if not os.getenv("OPENAI_API_KEY") and not os.getenv("OPENAI_BASE_URL"):
+        sys.exit("Set OPENAI_API_KEY in .env, with OPENAI_BASE_URL and OPENAI_MODEL if not OpenAI.")
+    run(" ".join(sys.argv[1:]) or "What is 6 * 7?")
