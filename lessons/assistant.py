@@ -16,8 +16,8 @@ from typing import Any
 import agent
 from lessons import chat, compaction, workspace
 from lessons.parallel import run_parallel
-from lessons.printer import Printer
 from lessons.streaming import stream_agent
+from lessons.streaming.printer import Printer
 
 
 def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
@@ -27,8 +27,12 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     return chat.converse(first, ask, args, answer)  # whose `messages` list it is
 
 
-if __name__ == "__main__":
+def main() -> int:
     parser = argparse.ArgumentParser(description="A streaming chat that works on your files.")
     for lesson in (chat, compaction, workspace):
         lesson.add_flags(parser)
-    sys.exit(agent.main(run=_run, parser=parser, needs_question=False))
+    return agent.main(run=_run, parser=parser, needs_question=False)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

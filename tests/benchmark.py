@@ -13,12 +13,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from scripted import Raw, call, calling, reply, serve
-
 TESTS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TESTS.parent))
 
 import agent  # noqa: E402
+from lessons._shared.scripted import Raw, call, calling, reply, serve  # noqa: E402
 
 ROUNDS = 21
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from statistics import median
 
 from ddgs.engines import ENGINES, duckduckgo
-from scripted import Raw, call, serve
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import agent  # noqa: E402
+from lessons._shared.scripted import Raw, call, serve  # noqa: E402
 from lessons.parallel import run_parallel  # noqa: E402
 
 ROUNDS = 5

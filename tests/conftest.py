@@ -15,6 +15,7 @@ from scripted import Model, serve
 import agent
 
 PROJECT = Path(__file__).parent.parent
+YOUR_SETTINGS = r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED|NO_COLOR"
 
 
 def pytest_addoption(parser):
@@ -26,7 +27,7 @@ def home(tmp_path_factory):
     """A copy of the program, away from any .env that lies beside the real one."""
     folder = tmp_path_factory.mktemp("home")
     shutil.copy(PROJECT / "agent.py", folder)
-    shutil.copytree(PROJECT / "lessons", folder / "lessons")
+    shutil.copytree(PROJECT / "lessons", folder / "lessons", ignore=lambda *_: ["__pycache__"])
     return folder
 
 
@@ -36,7 +37,7 @@ def isolated(request, tmp_path, monkeypatch, home):
     with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS):
         if request.module.__name__ != "test_live":
             for name in list(os.environ):
-                if re.match(r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED", name):
+                if re.match(YOUR_SETTINGS, name):
                     del os.environ[name]
             os.environ.update(PYTHONPATH=str(home), PYTHONIOENCODING="utf-8")
             monkeypatch.chdir(tmp_path)
@@ -85,6 +86,27 @@ def start(home):
     yield start
     for process in processes:
         process.kill()
+
+
+@pytest.fixture
+def terminal(home):
+    """Start agent.py, or a lesson, on a pseudo-terminal of 100 columns."""
+    if os.name == "nt":
+        pytest.skip("needs a pseudo-terminal")
+    import pexpect
+
+    children = []
+
+    def terminal(*argv, lesson=None):
+        program = ["-m", f"lessons.{lesson}"] if lesson else [str(home / "agent.py")]
+        env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+        options = dict(env=env, dimensions=(40, 100), encoding="utf-8", timeout=30)
+        children.append(pexpect.spawn(sys.executable, [*program, *argv], **options))
+        return children[-1]
+
+    yield terminal
+    for child in children:
+        child.close(force=True)
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import os
 import threading
 
 import pytest
+from lessons.printer import Printer
 from scripted import Raw, call, calling, chunk, event, failure, reply, stream
 
 import agent
-from lessons.printer import Printer
 from lessons.streaming import stream_agent
 
 DONE = stream(chunk(content="do"), chunk(content="ne"))

@@ -18,7 +18,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons import history
+from lessons.chat import history
 
 _HELP = """\
 Type one question on each line.
@@ -116,7 +116,7 @@ def _lines(first: str) -> Iterator[str]:
         print(file=sys.stderr)  # Ctrl-D leaves the cursor after the prompt
 
 
-if __name__ == "__main__":
+def main() -> int:
     parser = argparse.ArgumentParser(description="Chat, one question a line. Type /help for more.")
     add_flags(parser)
-    sys.exit(agent.main(run=converse, parser=parser, needs_question=False))
+    return agent.main(run=converse, parser=parser, needs_question=False)

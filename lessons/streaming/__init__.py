@@ -9,14 +9,13 @@ Watch:   a pause while the call streams in and runs, then the text. Reasoning go
 
 import argparse
 import json
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons.fragments import Reply
-from lessons.printer import Printer
+from lessons.streaming.fragments import Reply
+from lessons.streaming.printer import Printer
 
 
 def stream_agent(
@@ -111,5 +110,5 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     stream_agent(question, Printer(), ask=ask, max_steps=args.max_steps)
 
 
-if __name__ == "__main__":
-    sys.exit(agent.main(run=_run, parser=argparse.ArgumentParser(description="Stream an answer.")))
+def main() -> int:
+    return agent.main(run=_run, parser=argparse.ArgumentParser(description="Stream an answer."))

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from lessons.atomic import write_atomically
-from lessons.fence import Fence
+from lessons._shared.atomic import write_atomically
+from lessons.workspace.fence import Fence
 
 _MAX_ENTRIES = 500
 _MAX_READ = 20_000  # characters

@@ -1,4 +1,4 @@
-"""Replace a file all at once. A helper of the chat and workspace lessons."""
+"""Replace a file all at once."""
 
 import os
 import shutil

@@ -18,10 +18,10 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons.decorator import remove_tool, tool
-from lessons.fence import Fence
-from lessons.files import Files
-from lessons.shell import Shell
-from lessons.web import Web
+from lessons.workspace.fence import Fence
+from lessons.workspace.files import Files
+from lessons.workspace.shell import Shell
+from lessons.workspace.web import Web
 
 _NAMES = ("list_dir", "read_file", "write_file", "edit_file", "run_command", "http_request")
 
@@ -81,7 +81,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     print(agent.printable(agent.run_agent(question, ask=ask, max_steps=args.max_steps)))
 
 
-if __name__ == "__main__":
+def main() -> int:
     parser = argparse.ArgumentParser(description="Answer a question, with the workspace tools.")
     add_flags(parser)
-    sys.exit(agent.main(run=_run, parser=parser))
+    return agent.main(run=_run, parser=parser)

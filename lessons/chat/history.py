@@ -13,7 +13,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons.atomic import write_atomically
+from lessons._shared.atomic import write_atomically
 
 
 def load(path: Path) -> list[Json]:

@@ -1,0 +1,1 @@
+"""Helpers that several lessons use. None of them is a lesson."""

@@ -1,0 +1,5 @@
+import sys
+
+from lessons.workspace import files
+
+sys.modules[__name__] = files

@@ -1,0 +1,5 @@
+import sys
+
+from lessons.streaming import fragments
+
+sys.modules[__name__] = fragments

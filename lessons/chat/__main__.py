@@ -1,0 +1,5 @@
+import sys
+
+from lessons.chat import main
+
+sys.exit(main())

@@ -1,0 +1,5 @@
+import sys
+
+from lessons.streaming import main
+
+sys.exit(main())

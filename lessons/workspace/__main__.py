@@ -1,0 +1,5 @@
+import sys
+
+from lessons.workspace import main
+
+sys.exit(main())
