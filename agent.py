@@ -22,7 +22,8 @@ Here is one run. We write the "user" and "tool" messages; the model writes the o
 
     {"role": "assistant", "content": "It is 42."}
 
-Parts 1 and 2 are the whole agent. Read those, and the rest only when you are curious.
+Parts 1 and 2 are the whole agent. Read those, and the rest only when you are curious. Helpers
+whose names start with "_" are explained further down: you need not look them up as you go.
 
     1. The agent: the loop, the request, running a call
     2. The tools: three functions, their schemas, the registry
@@ -31,6 +32,7 @@ Parts 1 and 2 are the whole agent. Read those, and the rest only when you are cu
     5. Inside the clock and the calculator
 """
 
+# Nearly all of these serve the later parts. Skip ahead to part 1.
 import argparse
 import ast
 import contextlib
@@ -38,6 +40,7 @@ import contextvars
 import decimal
 import difflib
 import errno
+import functools
 import inspect
 import io
 import json
@@ -86,8 +89,8 @@ def run_agent(
     run_calls: _RunCalls | None = None,
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    # This gives us the next two functions in the file, with checks around them:
-    # `ask` is _ask_model, already connected to a server, and `run_calls` is run_calls.
+    # Unless you passed your own, these two become the next two functions in this file.
+    # ask(messages) makes a request with your settings, and run_calls(calls) runs tools.
     ask, run_calls = _prepare(question, model, tools, ask, run_calls)
 
     # This list is the agent's whole memory. The model keeps none.
@@ -102,10 +105,11 @@ def run_agent(
         _trace_step(step, max_steps, messages)
         response = ask(messages)
 
-        # A response can hold several replies to choose from. We only ever get one.
+        # A response is {"choices": [{"message": ...}], ...}. We ask for just one choice.
         reply = response["choices"][0]["message"]
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
+        # (The copy is the same, but for any broken call, which a server would refuse to read.)
         messages.append(_safe_copy(reply))
 
         # A reply with no calls is the answer.
@@ -134,11 +138,12 @@ def _ask_model(
 
     `connect`, in part 3, fills in the arguments from your settings. They come to this:
 
-        client = openai.OpenAI(base_url="https://api.deepseek.com", api_key="your key")
+        import openai
+        client = openai.OpenAI(base_url="https://api.deepseek.com", api_key="from their site")
         model = "deepseek-flash"
         tools = TOOL_SCHEMAS
 
-    Most providers copy OpenAI's format, so its library talks to them all. No option is required.
+    Most providers copy OpenAI's format, so its library talks to them all. `options` may be empty.
     """
     response = client.chat.completions.create(
         model=model,
@@ -151,7 +156,7 @@ def _ask_model(
 
 
 def run_calls(calls: list[Json]) -> Iterable[str]:
-    """Run one reply's calls in turn, and hand over each result as soon as it is ready."""
+    """Run one reply's calls in turn. With `yield`, the loop gets each result once it is ready."""
     for call in calls:
         function = call["function"]
         yield execute_tool(function["name"], function.get("arguments"))
@@ -165,9 +170,9 @@ def execute_tool(name: str, raw_arguments: object) -> str:
             raise ValueError(_unknown_tool(name, TOOL_FUNCTIONS))
 
         # The arguments come as JSON text that the model wrote, so they may be broken.
-        text = _arguments_text(raw_arguments)
+        text = _arguments_text(raw_arguments)  # raises if they are
         arguments = json.loads(text)
-        arguments = _checked_arguments(name, arguments)
+        arguments = _checked_arguments(name, arguments)  # raises if one has the wrong type
 
         # The call itself. For the run above, it is calculate(expression="6 * 7").
         result = TOOL_FUNCTIONS[name](**arguments)
@@ -213,7 +218,8 @@ def web_search(query: str) -> list[Json]:
 
 
 # The model never sees the Python above. It sees these schemas, which go with every request, and
-# it picks a tool by its description. "parameters" describes the arguments, in JSON Schema.
+# it picks a tool by its description. "parameters" is in JSON Schema, a standard way to describe
+# data: here an "object" (a dict), whose "properties" (its keys) are the function's arguments.
 TOOL_SCHEMAS: list[Json] = [
     {
         "type": "function",
@@ -277,7 +283,7 @@ TOOL_FUNCTIONS: dict[str, Callable[..., Any]] = {
 #
 # To write an agent in a blank file, you need the loop, the request, json.loads, and the two
 # tables. Leave out the trace and the other helpers: append the reply as it is, and send back
-# str(result) or str(error). The helpers are for the days when a model or a server misbehaves.
+# str(result) or repr(error). The helpers are for the days when a model or a server misbehaves.
 
 
 # ==== Part 3. Real providers ======================================================================
@@ -310,7 +316,11 @@ def _prepare(
     ask: _Ask | None,
     run: _RunCalls | None,
 ) -> tuple[_Ask, _RunCalls]:
-    """Stop a run that cannot work. For one that can, return its `ask` and its `run_calls`."""
+    """Stop a run that cannot work. For one that can, return its `ask` and its `run_calls`.
+
+    Each wrapper takes a function, and returns one that is called in the same way and checks more.
+    In a plain run, the loop calls checked_ask, which calls a _Connection, which calls _ask_model.
+    """
     _check_question(question)
     _check_tables()
     schemas = TOOL_SCHEMAS if tools is None else _pick_schemas(tools)
@@ -533,6 +543,7 @@ _SEND_LESS = "Send less, or use a model with a longer context."
 _MODERATED = "The provider's moderation objects to something in the messages. Rephrase."
 _CHANGE_OPTION = "Set or remove that option in AGENT_EXTRA_BODY (see .env.example)."
 _NO_TOOLS = "This model takes no tools at this server. Pick one that does, with --model."
+_TRY_RESPONSES = "This model wants the Responses API: see lessons/responses.py."
 _BAD_CALL = "The server could not read the model's tool call. Try again, or try another --model."
 
 # Providers word one failure in many ways. The first pattern that matches gives the advice.
@@ -550,6 +561,8 @@ _ADVICE = {
     r"^HTTP 50[234]: \(empty\)": "The server is down, or a proxy is in the way: see NO_PROXY.",
     r"moderation|content.(filter|policy|exists.risk)|inappropriate|inspection|敏感": _MODERATED,
     r"context.(length|size|window)|(prompt|input).{0,9}(too long|length)": _SEND_LESS,
+    r"(?=.*reasoning.effort).*v1/responses": f"{_CHANGE_OPTION} Or use lessons/responses.py.",
+    r"(use|only).{0,40}(v1/responses|responses api)|not a chat model": _TRY_RESPONSES,
     r"reasoning.effort|[^-]thinking|max_(completion_)?tokens|temperature": _CHANGE_OPTION,
     r"--jinja|--enable-auto-tool": "The server has tools switched off. Start it with that flag.",
     r"support.{0,9}(tool|function)|(tool|function).{0,20}(not support|disabled)": _NO_TOOLS,
@@ -1320,7 +1333,7 @@ _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _PERCENT = "write 15% as 0.15; % is the remainder, as in 7 % (-3)"
 _MISREAD = {
     r"[\d.]*% ?([-+*/),]|$)": _PERCENT,
-    r"\S% ": _PERCENT,
+    r"[\d.]*\S% ": _PERCENT,
     r"\d,\d{3}\b": "write 1,234 as 1234, and put a space after a comma between arguments",
     r"[⁰¹²³⁴⁵⁶⁷⁸⁹]": "write 2² as 2**2",
     r"!": "write 5! as factorial(5)",
@@ -1339,7 +1352,8 @@ def _work_out(expression: str) -> _Number:
         with decimal.localcontext(context):
             return _evaluate(ast.parse(text, mode="eval").body, text)
     except SyntaxError as error:
-        raise _cannot_read(text, error.msg) from None
+        lacks_sign = re.search(r"\b[\d.]+ ?(pi|[a-z]+\(|[a-z]\b)|\) ?\w", text)  # as in 2pi
+        raise _cannot_read(text, "to multiply, write *" if lacks_sign else error.msg) from None
     except (RecursionError, MemoryError):
         raise _cannot_read(text, "it is nested too deeply") from None
     except (OverflowError, decimal.Overflow, decimal.Underflow):
@@ -1415,10 +1429,13 @@ def _apply(name: str, *values: _Number) -> _Number:
         x, y = values
         return _apply("Sub", x, _apply("Mult", y, _apply("FloorDiv", x, y)))
 
+    is_rounded_anyway = inexact and name in ("Add", "Sub", "Mult")  # then Decimal is much faster
+    convert = _as_decimal if is_rounded_anyway else _as_exact
     try:
-        result = _OPERATIONS[name](*[_as_exact(x) for x in values])
-    except TypeError as error:  # too many arguments, too few, or of the wrong kind
-        raise _cannot_read(name, re.sub(r"^\S+\(\) ", "it ", str(error))) from None
+        result = _OPERATIONS[name](*map(convert, values))
+    except TypeError as error:
+        said = re.sub(r"^\S+\(\) ", "", str(error))  # drop the name of our own function
+        raise _cannot_read(name, f"wrong number or kind of arguments ({said})") from None
 
     if not inexact and isinstance(result, int | Fraction):
         if max(abs(result.numerator), result.denominator) < _TOO_LONG:
@@ -1426,7 +1443,7 @@ def _apply(name: str, *values: _Number) -> _Number:
     result = _as_decimal(result)
     if name in ("Add", "Sub") and _only_noise_is_left(result, values):
         return Decimal(0)  # sqrt(8) - 2*sqrt(2) is 0, not 1e-59
-    short = decimal.Context(25).plus(result)
+    short = decimal.Context(25).plus(result)  # if digits 26 to 52 add nothing, the rest is noise
     if short == decimal.Context(52).plus(result):
         return short  # log(1000, 10) is 3, not 2.999...
     return result
@@ -1483,7 +1500,7 @@ def _round(x: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     """Round as at school: halves go away from zero."""
     _require(places.denominator == 1, "round takes a whole number of places")
     unit = Fraction(_power(Fraction(10), -places))
-    size = math.floor(abs(x) / unit + Fraction(1, 2)) * unit
+    size = (2 * abs(x) // unit + 1) // 2 * unit
     return size if x > 0 else -size
 
 
@@ -1499,6 +1516,7 @@ def _sqrt(x: Fraction) -> Decimal:
     return _as_decimal(x).sqrt()
 
 
+@functools.lru_cache  # it is the slow half of a power
 def _ln(x: Fraction) -> Decimal:
     _require(x > 0, "the logarithm of zero, or of a negative number")
     # Near 1, rounding x would lose the very digits that matter. So sum a series in x - 1.

@@ -12,6 +12,7 @@ import operator
 import os
 import re
 import sys
+from decimal import Decimal
 from typing import Any
 
 from dotenv import load_dotenv
@@ -24,7 +25,7 @@ def calculate(expression: str) -> str:
         raise ValueError("give two numbers with one of + - * / between them")
     a, sign, b = found.groups()
     signs = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-    return f"{signs[sign](float(a), float(b)):.15g}"
+    return str(signs[sign](Decimal(a), Decimal(b)))
 
 
 FUNCTIONS = {"calculate": calculate}

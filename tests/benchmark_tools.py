@@ -1,4 +1,4 @@
-"""Time the calculator's refusals and parallel searches: python tests/benchmark_tools.py
+"""Time the calculator's worst cases and parallel searches: python tests/benchmark_tools.py
 
 The searches use the real ddgs against a scripted page that takes one second to answer.
 Prints medians, and exits 1 if one of them misses its target.
@@ -22,6 +22,8 @@ from lessons.parallel import run_parallel  # noqa: E402
 
 ROUNDS = 5
 TOO_LARGE = ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]
+# Each is repeated to fill the 1,000 characters that an expression may have.
+SLOWEST = ["3^-8000+7^-4700+", "2^.3^", "e^-", "round(3^8000/7^4700,3000)+", "tan(1)+"]
 
 
 def meets(target, title, run, calls, ok):
@@ -48,6 +50,9 @@ if __name__ == "__main__":
         )
         for text in TOO_LARGE
     ]
+    for part in SLOWEST:
+        calls = [call(arguments={"expression": part * (999 // len(part)) + "1"})]
+        met.append(meets(0.05, f"work out {part}{part}...", agent.run_calls, calls, True))
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
     with serve(slow_page) as url:
         duckduckgo.Duckduckgo.search_url = url

@@ -3,8 +3,10 @@ import random
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
+import mpmath
 import pytest
 
+import agent
 from agent import calculate
 
 VALUES = r"""
@@ -20,6 +22,8 @@ sin(pi) = 0; sin(100*pi) = 0; cos(pi/2) = 0; tan(pi/4) = 1; sin(radians(30)) = 0
 degrees(acos(0.5)) = 60; sin(1e-20) = 1e-20; sqrt(2)**2-2 = 0; pi-3.14159 = 2.6535897932385e-06
 floor(log(1000, 10)) = 3; floor(1000**(1/3)) = 10; log(e) = 1; ln(1) = 0; log2(8) = 3
 log10(0.001) = -3; log(1+1e-10) = 9.9999999995e-11; floor(pi/4) = 0; factorial(sqrt(9)) = 6
+1-cos(1e-6) = 4.9999999999996e-13; sqrt(1000001)-1000 = 0.00049999987500006; sin(2*pi*60*35) = 0
+floor(log10(999999999999999)) = 14; 10000*exp(0)-10000 = 0; sqrt(10**20+1)-10**10 = 5e-11
 """
 
 REFUSALS = {
@@ -34,6 +38,8 @@ REFUSALS = {
     "cannot read": ["", "x", "True", "pi.real", "'a'*9", "[1]", "(1, 2)", "lambda: 1", "1j"]
     + ["__import__('os')", "math.inf", "sqrt(x=4)", "sqrt()", "1 # 2", "1 2", "1<2", "1\0"]
     + ["2(3)", "5!", "add(1, 2)", "1e-999999999", "-" * 999 + "1", "(" * 400 + "1" + ")" * 400],
+    r"write \*": ["2pi", "(1+2)3", "3 sqrt(2)", "2(3)"],
+    "number or kind of arguments": ["sqrt()", "max(5)", "sin(1, 2)"],
     "1000 characters": ["1+" * 500 + "1"],
 }
 
@@ -64,6 +70,77 @@ def test_compound_interest_is_right_to_12_digits(periods):
 def test_refusal(hint, text):
     with pytest.raises(ValueError, match=hint):
         calculate(text)
+
+
+def test_a_refusal_gives_only_the_hint_that_applies():
+    with pytest.raises(ValueError, match="cannot read 'mean': no such function") as raised:
+        calculate("mean(4, 8, 15)")
+    assert "%" not in str(raised.value)
+
+
+def test_an_operations_own_error_gets_through(monkeypatch):
+    def odd(x):
+        raise ValueError("my own words")
+
+    monkeypatch.setitem(agent._OPERATIONS, "odd", odd)
+    with pytest.raises(ValueError, match="my own words"):
+        calculate("odd(1)")
+
+
+# A is large, T is tiny, R is a rate, N a count, and X anything. Most subtract near neighbours.
+FORMULAS = {
+    "finance": [
+        "A*(1+R/12)**N-A",
+        "A*(R/12)/(1-(1+R/12)**-N)",
+        "A*exp(R*T)-A",
+        "((A+X)/A)**(1/N)-1",
+        "A*exp(R)-A*(1+R/A)**A",
+        "log(2)/log(1+T)",
+    ],
+    "physics": [
+        "1/sqrt(1-(X/299792458)**2)-1",
+        "sqrt(A**2+X**2)-A",
+        "(-A+sqrt(A**2-4*R*T))/(2*R)",
+        "1/(exp(T)-1)-1/T",
+        "10*log10((A+R)/A)",
+        "2*pi*sqrt((X+T)/9.81)-2*pi*sqrt(X/9.81)",
+    ],
+    "statistics": [
+        "sqrt((A**2+(A+X)**2)/2-(A+X/2)**2)",
+        "1-(1-T)**N",
+        "exp(-R**2/2)/sqrt(2*pi)",
+        "-T*log2(T)-(1-T)*log2(1-T)",
+        "exp(-X)*X**N/factorial(N)",
+        "ln(A+1)-ln(A)",
+    ],
+    "trigonometry": [
+        "1-cos(T)",
+        "tan(T)-sin(T)",
+        "sin(X+T)-sin(X)",
+        "pi/2-atan(A)",
+        "degrees(acos(1-T))",
+        "asin(T)-T",
+        "sin(radians(A+0.5))",
+    ],
+}
+
+
+@pytest.mark.parametrize("field", FORMULAS)
+def test_twelve_digits_agree_with_mpmath(field):
+    rng = random.Random(field)
+    names = vars(mpmath) | {"log2": lambda x: mpmath.log(x, 2)}
+    for formula in FORMULAS[field] * 60:
+        values = {
+            "A": str(rng.randint(10**3, 10 ** rng.randint(4, 12))),
+            "T": f"{rng.randint(1, 99)}e-{rng.randint(3, 12)}",
+            "R": f"0.{rng.randint(1, 2000):04}",
+            "N": str(rng.randint(2, 60)),
+            "X": f"{rng.uniform(1, 100):.3f}",
+        }
+        text = formula.translate(str.maketrans(values))
+        with mpmath.workdps(150):
+            right = eval(formula, names | {k: mpmath.mpf(v) for k, v in values.items()})
+            assert abs(mpmath.mpf(calculate(text)) - right) <= abs(right) / 10**12, text
 
 
 def arithmetic(rng, depth):

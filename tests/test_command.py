@@ -147,10 +147,13 @@ def test_the_key_appears_in_no_output(model, main, echo):
     assert KEY[:9] not in result.stdout + result.stderr and "[API key]" in result.stderr
 
 
-def test_a_stand_in_key_is_not_hidden(model, main):
-    os.environ["OPENAI_API_KEY"] = "ollama"
-    model.play(reply("run ollama"))
-    assert main("hi").stdout == "run ollama\n"
+@pytest.mark.parametrize("key", ["ollama", "lm-studio", "12345678", "sk-no-key-required"])
+def test_a_stand_in_key_does_not_damage_the_answer(model, main, key):
+    os.environ["OPENAI_API_KEY"] = key
+    model.play(reply(f"run {key}90"))
+    result = main("hi")
+    assert result.stdout == f"run {key}90\n"
+    assert key == "ollama" or key not in result.stderr
 
 
 @pytest.mark.parametrize("argv", [["--help"], ["--demo"], ["no key"]])

@@ -5,10 +5,12 @@ import json
 import os
 import random
 import socket
+import ssl
 import threading
 
 import pytest
-from scripted import Raw, call, calling, check_history, failure, reply
+import trustme
+from scripted import Raw, call, calling, check_history, failure, reply, serve
 
 import agent
 
@@ -76,6 +78,76 @@ def test_calls_decide_and_not_finish_reason(model, finish):
     assert agent.run_agent("hi") == "done" and len(model.requests) == 2
 
 
+EARLY = "length aborted abort cancelled MAX_TOKENS model_length insufficient_system_resource "
+EARLY += "sensitive SAFETY error network_error MALFORMED_FUNCTION_CALL content_filter"
+
+
+@pytest.mark.parametrize("finish", EARLY.split())
+@pytest.mark.parametrize("calls", [[], [call()]], ids=["text", "calls"])
+def test_a_reply_that_stopped_early_is_neither_an_answer_nor_run(model, main, finish, calls):
+    ran = []
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: ran.append(expression)
+    model.play(reply("Half", finish, tool_calls=calls))
+    result = main("--quiet", "hi")
+    assert (result.returncode, result.stdout, ran) == (1, "", [])
+    assert finish in result.stderr and (finish != "length" or "token limit" in result.stderr)
+
+
+@pytest.mark.parametrize("finish", ["eos", "eos_token", "end_turn", "STOP", "stop_sequence", ""])
+def test_an_unusual_word_for_a_normal_end_passes(model, finish):
+    model.play(reply("Whole", finish))
+    assert agent.run_agent("hi") == "Whole"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<tool_call>\n{"name": "calculate", "arguments": {"expression": "6*7"}}\n</tool_call>',
+        '<think>hm</think> <tool_call>{"name": "calc',
+        '[TOOL_CALLS][{"name": "calculate"}]',
+        "<function=calculate><parameter=expression>6*7",
+        '<|python_tag|>{"name": "calculate"}',
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>calculate",
+    ],
+)
+def test_a_call_left_as_markup_is_no_answer(model, main, markup):
+    model.play(reply(markup))
+    result = main("--quiet", "hi")
+    assert (result.returncode, result.stdout) == (1, "") and "call as text" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["<tool_call> is the tag that Qwen uses.", "Qwen writes <tool_call>{}, and <think>."]
+)
+def test_an_answer_may_mention_such_tags(model, text):
+    model.play(reply(text))
+    assert agent.run_agent("hi") == text
+
+
+def test_the_old_function_call_is_run(model):
+    converse(model, reply(finish="function_call", function_call=call()["function"]))
+    assert model.results == [{"ok": True, "result": "42"}]
+
+
+def test_thinking_is_in_the_trace_and_not_in_the_answer(model, main):
+    model.play(reply("<think>\nlet me see\n</think>\n\n42"), reply("<think>never closed"))
+    result = main("hi")
+    assert result.stdout == "42\n" and "let me see" in result.stderr
+    assert main("hi").returncode == 1
+
+
+def test_the_history_holds_only_names_that_servers_accept(model):
+    names = ["functions.calculate", "计算 一下", "x" * 99]
+    sent = converse(model, calling(*(call(name, id=name) for name in names)))["tool_calls"]
+    assert [each["function"]["name"] for each in sent] == ["calculate", "_____", "x" * 64]
+    assert [result["ok"] for result in model.results] == [True, False, False]
+
+
+def test_the_request_says_not_to_stream(model):
+    agent.run_agent("hi")
+    assert model.requests[0]["stream"] is False
+
+
 def test_content_in_parts_is_joined(model):
     model.play(reply([{"type": "thinking", "thinking": "hm"}, {"text": "4"}, {"text": "2"}]))
     assert agent.run_agent("hi") == "42"
@@ -117,6 +189,16 @@ GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).
         (failure(400, "request exceeds the available context size"), ["Send less"]),
         (failure(400, "model needs reasoning_effort none"), ["needs", "AGENT_EXTRA_BODY"]),
         (failure(400, "enable_thinking must be false"), ["must be false", "AGENT_EXTRA_BODY"]),
+        (failure(400, "Content Exists Risk"), ["Exists Risk", "moderation"]),
+        (failure(200, "data_inspection_failed"), ["moderation"]),
+        (failure(500, "error parsing tool call: raw='{'"), ["could not read the model's"]),
+        (failure(500, "tools param requires --jinja flag"), ["switched off"]),
+        (failure(400, "gemma does not support tools"), ["takes no tools"]),
+        (failure(404, "This model is only supported in v1/responses"), ["lessons/responses.py"]),
+        (
+            failure(400, "Tools with reasoning_effort are not supported. Use /v1/responses."),
+            ["AGENT_EXTRA_BODY", "lessons/responses.py"],
+        ),
         (failure(503, "model is overloaded"), ["overloaded", "Try again later"]),
     ],
 )
@@ -128,11 +210,32 @@ def test_no_answer_is_a_short_error_with_a_next_step(model, main, response, word
     assert result.stderr.count("\n") == 2 and len(result.stderr) < 600
 
 
-def test_the_sdk_does_the_retrying(model):
+@pytest.mark.parametrize("status", [200, 400, 403, 422])
+def test_a_reason_that_we_do_not_know_stands_alone(model, main, status):
+    model.play(failure(status, "The moon is in the wrong phase"))
+    error = main("--quiet", "hi").stderr
+    assert "wrong phase" in error and error.count("\n") == 1
+
+
+def test_max_tokens_is_never_advised(model, main):
+    model.play(reply("Half", "length"))
+    assert "max_tokens" not in main("--quiet", "hi").stderr
+
+
+def test_the_sdk_does_the_retrying_and_the_trace_shows_it(model, main):
     model.play(failure(500, "oops"))
-    with pytest.raises(agent.AgentError):
-        agent.run_agent("hi")
+    trace = main("hi").stderr
     assert len(model.requests) == 3
+    assert "HTTP 500: retrying" in trace and "try 2 of 3" in trace and "try 3 of 3" in trace
+
+
+def test_a_bad_certificate_is_named(main):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    with serve(lambda *_: Raw(), tls) as url:
+        os.environ["OPENAI_BASE_URL"] = url
+        error = main("--quiet", "hi").stderr
+    assert "certificate is not trusted" in error and "OPENAI_BASE_URL" not in error
 
 
 def test_nothing_listening(main):

@@ -99,7 +99,7 @@ def test_each_block_of_the_example_selects_its_provider(provider, host):
         ("AGENT_EXTRA_BODY", '""', "JSON object"),
         ("AGENT_EXTRA_BODY", "{top_p: 1}", "JSON object"),
         ("ALL_PROXY", "socks://{server}", "SOCKS"),
-        ("ALL_PROXY", "socks5://{server}", "SOCKS"),
+        ("ALL_PROXY", "socks5://{server}", "pip install socksio"),
     ],
 )
 def test_a_wrong_setting_stops_before_any_request(model, main, name, value, words):

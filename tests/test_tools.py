@@ -1,6 +1,7 @@
 import inspect
 import json
 import random
+import sys
 from datetime import date, datetime, timedelta, timezone
 
 import pytest
@@ -58,6 +59,28 @@ def test_a_mistake_goes_back_in_words(name, arguments, words):
     assert result["ok"] is False and words in result["error"] and len(result["error"]) < 600
 
 
+def test_an_async_tool_is_awaited():
+    async def later():
+        return 42
+
+    agent.TOOL_FUNCTIONS["later"] = later
+    assert execute("later", "{}") == {"ok": True, "result": 42}
+
+
+def test_a_tool_that_exits_or_yields_gives_an_error():
+    agent.TOOL_FUNCTIONS.update(leave=lambda: sys.exit(0), lazy=lambda: (n for n in "ab"))
+    assert "sys.exit(0)" in execute("leave", "{}")["error"]
+    assert "such as a list" in execute("lazy", "{}")["error"]
+
+
+@pytest.mark.parametrize("schema", [True, {}, {"type": ["integer", "null"]}, {"$ref": "#/x"}])
+def test_any_schema_of_a_property_works(schema):
+    function = {"name": "echo", "parameters": {"type": "object", "properties": {"x": schema}}}
+    agent.TOOL_SCHEMAS.append({"type": "function", "function": function})
+    agent.TOOL_FUNCTIONS["echo"] = lambda x: x
+    assert execute("echo", '{"x": 1}') == {"ok": True, "result": 1}
+
+
 def test_a_tool_may_return_a_date():
     agent.TOOL_FUNCTIONS["day"] = lambda: {"on": date(2030, 1, 2)}
     assert execute("day", "") == {"ok": True, "result": {"on": "2030-01-02"}}
@@ -106,6 +129,12 @@ def test_an_unknown_zone_suggests_names(wrong, near):
 
 def test_a_zone_with_the_opposite_sign_is_never_suggested():
     assert "Etc/GMT" not in execute("get_current_time", {"timezone": "GMT+8"})["error"]
+
+
+@pytest.mark.parametrize("zone", ["PST", "CST", "IST", "EDT"])
+def test_an_abbreviation_gets_no_look_alike(zone):
+    error = execute("get_current_time", {"timezone": zone})["error"]
+    assert "Region/City" in error and "near names" not in error
 
 
 @pytest.fixture
