@@ -4,9 +4,10 @@ Problem: whatever the model reads can steer it (see failures.py), so a prompt pr
 Idea:    least privilege. Each power is off until a flag turns it on, and a tool that is off is not
          registered: the model is not offered it, and cannot run it by guessing its name.
 Try:     python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
-Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write.
+Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write --confirm.
 
-The tools are in files.py (behind fence.py), shell.py and web.py.
+The tools are in files.py, shell.py and web.py. Behind the file tools, fence.py decides which paths
+are open, changes.py shows and undoes writes, and numbering.py catches out-of-date line numbers.
 """
 
 import argparse
@@ -18,67 +19,79 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons.decorator import remove_tool, tool
+from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
 from lessons.workspace.files import Files
 from lessons.workspace.shell import Shell
 from lessons.workspace.web import Web
 
-_NAMES = ("list_dir", "read_file", "write_file", "edit_file", "run_command", "http_request")
+_NAMES = "list_dir read_file write_file edit_file replace_text run_command http_request".split()
+
+
+def register(args: argparse.Namespace) -> Changes:
+    """Register the tools that the flags turn on, and remove the others. The result can undo."""
+    changes = Changes(confirm=getattr(args, "confirm", False))
+    try:
+        _check_flags(args)
+        functions = _choose_tools(args, changes)
+    except (ValueError, OSError) as error:
+        raise AgentError(f"{error}.", 2) from None
+
+    for name in _NAMES:
+        remove_tool(name)
+    for function in functions:
+        tool(function)
+    return changes
+
+
+def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[..., Any]]:
+    functions: list[Callable[..., Any]] = []
+    if args.allow_host:
+        functions.append(Web(args.allow_host, args.timeout).http_request)
+    if args.root is None:
+        return functions
+
+    fence = Fence(args.root, args.allow, args.deny)
+    for place in fence._missing_places():  # a mistyped --deny would protect nothing
+        warning = f"Warning: there is no {place}. Relative paths start at the root."
+        print(agent.printable(warning), file=sys.stderr)
+
+    files = Files(fence, changes)
+    functions += [files.list_dir, files.read_file]
+    if args.write:
+        functions += [files.write_file, files.edit_file, files.replace_text]
+    if args.shell:
+        functions.append(Shell(fence.root, args.timeout).run_command)
+    return functions
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workspace").add_argument
     add("--root", metavar="DIR", type=Path, help="let the model list and read this folder")
     add("--write", action="store_true", help="let it write and edit files there too")
+    add("--confirm", action="store_true", help="ask before each write")
     add("--allow", metavar="PATH", action="append", default=[], help="add a place")
-    add("--deny", metavar="PATH", action="append", default=[], help="take a place away")
+    add("--deny", metavar="PATH", action="append", default=[], help='take a place away, or "*.pem"')
     add("--shell", action="store_true", help="let it run commands that you approve; not confined")
     add("--allow-host", metavar="HOST", action="append", default=[], help="let it send HTTP there")
     add("--timeout", metavar="SECONDS", type=float, default=60, help="per command or request (60)")
 
 
-def register(args: argparse.Namespace) -> None:
-    """Register the workspace tools that the flags turn on, and remove the others."""
-    try:
-        functions = _chosen(args)
-    except (ValueError, OSError) as error:
-        raise AgentError(f"{error}.", 2) from None
-    for name in _NAMES:
-        remove_tool(name)
-    for function in functions:
-        tool(function)
-
-
-def _chosen(args: argparse.Namespace) -> list[Callable[..., Any]]:
+def _check_flags(args: argparse.Namespace) -> None:
     if not 0 < args.timeout <= 86400:
         raise ValueError("--timeout must be above 0 seconds, and at most 86400")
-    functions: list[Callable[..., Any]] = []
-    if args.allow_host:
-        functions.append(Web(args.allow_host, args.timeout).http_request)
     if args.root is None:
         if args.write or args.shell or args.allow or args.deny:
             raise ValueError("--write, --shell, --allow and --deny need a folder: add --root DIR")
-        return functions
-    if not args.root.is_dir():
+    elif not args.root.is_dir():
         raise ValueError(f"--root {args.root} is not a folder. Give one that exists")
-
-    fence = Fence(args.root, args.allow, args.deny)
-    for path in args.allow + args.deny:
-        if not (place := fence.root / path).exists():  # a mistyped --deny would protect nothing
-            warning = f"Warning: there is no {place}. Relative paths start at the root."
-            print(agent.printable(warning), file=sys.stderr)
-    files = Files(fence)
-    functions += [files.list_dir, files.read_file]
-    if args.write:
-        functions += [files.write_file, files.edit_file]
-    if args.shell:
-        functions.append(Shell(fence.root, args.timeout).run_command)
-    return functions
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    register(args)
-    print(agent.printable(agent.run_agent(question, ask=ask, max_steps=args.max_steps)))
+    changes = register(args)
+    run_calls = changes.watch(agent.run_calls)
+    answer = agent.run_agent(question, ask=ask, run_calls=run_calls, max_steps=args.max_steps)
+    agent._show_answer(answer)
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 
 Problem: "../", an absolute path or a link can each lead out of a folder.
 Idea:    never judge a path as it is written. Resolve it, judge where it ends up, and use only that.
-Try:     python -m lessons.workspace --root . --deny tests "Read .env, tests/conftest.py and ../x"
+Try:     python -m lessons.workspace --root . --deny "*.toml" "Read .env, pyproject.toml and ../x"
 Watch:   three refusals, each with its reason.
 """
 
@@ -11,34 +11,36 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-# Windows takes ".env. " and ".env::$DATA" to mean ".env"; it and macOS ignore letter case.
-_PRIVATE = re.compile(r"(\.git|\.envrc|.*\.env|\.env[._~-].*)[. ]*(:.*)?", re.IGNORECASE)
+from lessons.workspace.patterns import _folded, _has_wildcard, _Pattern, _plain_name
+
+_PRIVATE = re.compile(r"\.git|\.envrc|.*\.env|\.env[._~-].*")
 
 
 class Fence:
     """The root and the allowed places, less the denied ones. Relative paths start at the root."""
 
     def __init__(self, root: Path, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
+        deny = list(deny)
         self.root = Path(os.path.realpath(root))
-        self._allowed = [self.root, *map(self._resolve, allow)]
-        self._denied = [_folded(self._resolve(path)) for path in deny]
+        self._allowed = [self.root] + [self._resolve(path) for path in allow]
+        # A file can really be called [id].js, so a pattern counts as a plain path too.
+        self._denied = {path: self._resolve(path) for path in deny}
+        self._patterns = {path: _Pattern(self.root, path) for path in deny if _has_wildcard(path)}
 
     def check(self, path: str) -> Path:
         """Return where the path really leads, or raise PermissionError."""
         real = self._resolve(path)
-        if not any(map(real.is_relative_to, self._allowed)):
+        if not any(real.is_relative_to(place) for place in self._allowed):
             raise PermissionError(f"{path} is outside the workspace")
-        if any(map(_folded(real).is_relative_to, self._denied)):
-            raise PermissionError(f"{path} is denied by --deny")
-        # A link called .env is private too, whatever its target is called.
-        if self._private(real) or self._private(self.root / path) and real not in self._allowed:
-            raise PermissionError(f"{path} is denied: .env files and .git are private")
-        return real
 
-    def _private(self, path: Path) -> bool:
-        # Look only below the nearest allowed place, so that --allow .git opens it.
-        below = [path.relative_to(p).parts for p in self._allowed if path.is_relative_to(p)]
-        return any(_PRIVATE.fullmatch(part) for part in min(below, key=len, default=()))
+        # A link called key.pem or .env is closed too, whatever its target is called.
+        written = self.root / path
+        if self._is_denied(real) or self._is_denied(Path(os.path.normpath(written))):
+            raise PermissionError(f"{path} is denied by --deny")
+        if real not in self._allowed:
+            if self._is_private(real) or self._is_private(written):
+                raise PermissionError(f"{path} is denied: .env files and .git are private")
+        return real
 
     def _resolve(self, path: str) -> Path:
         real = os.path.realpath(self.root / path)  # follows a dangling link too
@@ -46,6 +48,24 @@ class Fence:
             raise PermissionError(f"{path} goes through a loop of links")
         return Path(real)
 
+    def _is_denied(self, path: Path) -> bool:
+        for place in self._denied.values():
+            if _folded(path).is_relative_to(_folded(place)):
+                return True
+        return any(pattern.matches(path) for pattern in self._patterns.values())
 
-def _folded(path: Path) -> Path:
-    return Path(str(path).casefold())  # on macOS, SECRET opens secret; to deny too much is safe
+    def _is_private(self, path: Path) -> bool:
+        # Look only below the nearest allowed place, so that --allow .git opens it.
+        places = [place for place in self._allowed if path.is_relative_to(place)]
+        if not places:
+            return False
+        nearest = max(places, key=lambda place: len(place.parts))
+        names = path.relative_to(nearest).parts
+        return any(_PRIVATE.fullmatch(_plain_name(name)) for name in names)
+
+    def _missing_places(self) -> list[Path]:
+        places = list(self._allowed)
+        for path, place in self._denied.items():
+            is_pattern = path in self._patterns and not os.path.exists(place)
+            places.append(self._patterns[path].folder if is_pattern else place)
+        return [place for place in places if not os.path.exists(place)]

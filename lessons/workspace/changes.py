@@ -1,0 +1,142 @@
+"""Show every write, and take it back on request. A part of the workspace lesson.
+
+Problem: "I fixed the typo" is only what the model says that it did.
+Idea:    all writes go through one function, which shows the diff and keeps the old bytes.
+Try:     python -m lessons.assistant --root . --write --confirm "Put a haiku in haiku.txt"
+Watch:   the diff and the question. Answer y, then type /undo.
+"""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import agent
+from agent import Json
+from lessons._shared.atomic import write_atomically
+from lessons._shared.consent import agrees
+from lessons.workspace.diff import _diff
+from lessons.workspace.numbering import _Numbering
+
+_MAX_FILE = 5_000_000  # bytes: the old ones are kept in memory
+_RunCalls = Callable[[list[Json]], Iterable[str]]
+
+
+@dataclass
+class _Change:
+    name: str
+    before: bytes | None  # None if there was no file
+    after: bytes
+    new_folders: list[Path]
+    whole: bool = True  # False if someone else changed the file between two writes of the turn
+
+
+class Changes:
+    """What the file tools have written, in the last turn that wrote anything."""
+
+    def __init__(self, confirm: bool = False) -> None:
+        self._confirm = confirm
+        self._written: dict[Path, _Change] = {}
+        self._new_turn = False
+        self._numbering = _Numbering()
+
+    def begin_turn(self) -> None:
+        """Call this before each question. A turn that writes nothing leaves `undo` as it was."""
+        self._new_turn = True
+
+    def watch(self, run_calls: _RunCalls) -> _RunCalls:
+        """Wrap a `run_calls`, so that the file tools know which calls came in one reply."""
+
+        def run_one_reply(calls: list[Json]) -> Iterable[str]:
+            self._numbering.begin_reply()
+            return run_calls(calls)
+
+        return run_one_reply
+
+    def undo(self) -> str:
+        """Take back that turn's writes. Say what became of each file, or "" if there are none."""
+        report = []
+        for path, change in reversed(list(self._written.items())):
+            try:
+                report.append(_take_back(path, change))
+                del self._written[path]
+            except OSError as error:  # it stays on the list, for another try
+                report.append(f"Could not put back {change.name!r}: {error}")
+        return agent.printable("\n".join(reversed(report)))
+
+    def _write(self, path: Path, name: str, after: bytes) -> None:
+        before = _contents(path)
+        if self._confirm and after != before:
+            _ask(name, before, after)
+            if not _still_holds(path, before):
+                raise RuntimeError(f"{name} changed while the user was deciding; read it again")
+
+        if after != before:
+            new_folders = [folder for folder in path.parents if not folder.exists()]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, after)
+            self._remember(path, _Change(name, before, after, new_folders))
+        if not self._confirm:
+            diff, _ = _diff(name, before, after, max_rows=60)
+            print(diff, file=sys.stderr, flush=True)
+
+    def _remember(self, path: Path, change: _Change) -> None:
+        if self._new_turn:
+            self._written = {}
+            self._new_turn = False
+
+        earlier = self._written.get(path)
+        if earlier is None:
+            self._written[path] = change
+        elif earlier.after == change.before:
+            earlier.after = change.after
+        else:  # to go further back would wipe out the other person's work
+            change.whole = False
+            self._written[path] = change
+
+
+def _ask(name: str, before: bytes | None, after: bytes) -> None:
+    diff, is_cut = _diff(name, before, after, max_rows=1000)
+    question = "PART OF THIS IS NOT SHOWN. Write it all the same?" if is_cut else "Write it?"
+    if not agrees(diff, question):
+        raise PermissionError("the user declined this change")
+
+
+def _take_back(path: Path, change: _Change) -> str:
+    name = repr(change.name)
+    if not _still_holds(path, change.after):
+        return f"Left {name} alone: it has been changed since."
+
+    if change.before is None:
+        path.unlink()
+        for folder in change.new_folders:
+            with contextlib.suppress(OSError):  # only an empty folder can be removed
+                folder.rmdir()
+        return f"Removed {name}, which was new."
+
+    write_atomically(path, change.before)
+    if not change.whole:
+        return f"Put back {name} in part: as someone else left it, in the middle of the turn."
+    return f"Put back {name} as it was."
+
+
+def _still_holds(path: Path, data: bytes | None) -> bool:
+    if Path(os.path.realpath(path)) != path:  # it is a link now, and could lead anywhere
+        return False
+    if data is None:
+        return not path.exists()
+    same_size = path.is_file() and path.stat().st_size == len(data)
+    return same_size and path.read_bytes() == data
+
+
+def _contents(path: Path) -> bytes | None:
+    """Return the bytes of a file that is about to change, or None if it is new."""
+    if not path.exists():
+        return None
+    if not path.is_file():
+        raise PermissionError(f"{path} is not a file")
+    if path.stat().st_size > _MAX_FILE:
+        raise ValueError(f"{path} is over {_MAX_FILE} bytes, too large to change")
+    return path.read_bytes()

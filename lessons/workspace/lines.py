@@ -1,0 +1,126 @@
+"""Read and change lines, whatever they end with. A part of the workspace lesson.
+
+The model only ever sees "\\n". A file may end its lines with "\\r\\n", and an edit must keep that.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+_MAX_READ = 20_000  # characters
+
+
+def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple[str, range]:
+    """Return numbered lines, up to the limit, and the numbers that they tell the model."""
+    text = ""
+    number = 0
+    for number, column, piece in _pieces(file):
+        if number < start:
+            continue
+        if number > end:
+            return text, range(start, number)
+
+        if number == start and column < start_column:
+            too_short = column + len(piece) <= start_column
+            if too_short and piece.endswith("\n"):
+                break
+            if too_short:
+                continue
+            piece = piece[start_column - column :]
+            column = start_column
+
+        if column == 1 or not text:
+            text += f"{number}|"
+        room = max(_MAX_READ - len(text), 0)
+        text += piece[:room]
+        if len(piece) > room:
+            place = f"start_line={number}, start_column={column + room}"
+            return f"{text}\n[cut in line {number}; read on with {place}]", range(start, number + 1)
+
+    if start > max(number, 1):
+        raise ValueError(f"the file has only {number} lines")
+    if start_column > 1 and not text:
+        raise ValueError(f"line {start} ends before column {start_column}")
+    return text, range(start, number + 2)  # one past the last line: the place to append
+
+
+def _pieces(file: TextIO) -> Iterator[tuple[int, int, str]]:
+    """Yield a line's number, a column, and the text there: a whole line could be gigabytes."""
+    number = 1
+    column = 1
+    for piece in iter(lambda: file.readline(_MAX_READ), ""):
+        yield number, column, piece
+        column += len(piece)
+        if piece.endswith("\n"):
+            number += 1
+            column = 1
+
+
+def _splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[bytes]:
+    """Put `new` in place of lines[first:stop], with the line ending of the lines around it."""
+    ending = _ending_near(lines, first)
+    lines = list(lines)
+
+    # If the last line has no ending, lend it one, and take that back afterwards.
+    lent = bool(lines) and not _ending(lines[-1])
+    if lent:
+        lines[-1] += ending
+    lines[first:stop] = [line + ending for line in new]
+    if lent and lines:
+        lines[-1] = lines[-1].rstrip(b"\r\n") or lines[-1]  # an empty line is only its ending
+    return lines
+
+
+def _replace_once(data: bytes, old: bytes, new: bytes) -> tuple[bytes, int]:
+    """Replace the only `old`. Return the result, and the number of the line where `old` began."""
+    plain = _with_plain_endings(data)
+    old = _with_plain_endings(old)
+    start = plain.find(old)
+    if start == -1:
+        raise ValueError("old is not in the file; copy it exactly, without the line numbers")
+    first = plain.count(b"\n", 0, start)
+
+    again = plain.find(old, start + 1)  # a second match may overlap the first
+    if again != -1:
+        second = plain.count(b"\n", 0, again)
+        raise ValueError(
+            f"old matches more than once, first in lines {first + 1} and {second + 1}; "
+            "include more of the text around it"
+        )
+
+    lines = data.splitlines(keepends=True)
+    head = data[: _real_offset(lines, plain[:start])]
+    tail = data[_real_offset(lines, plain[: start + len(old)]) :]
+    new = _with_plain_endings(new).replace(b"\n", _ending_near(lines, first))
+    return head + new + tail, first + 1
+
+
+def _real_offset(lines: list[bytes], plain_start: bytes) -> int:
+    """How long is this start of the file, with the endings that it really has?"""
+    *whole_lines, rest = plain_start.split(b"\n")
+    return sum(len(line) for line in lines[: len(whole_lines)]) + len(rest)
+
+
+def _with_plain_endings(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _ending_near(lines: list[bytes], index: int) -> bytes:
+    if index < len(lines) and _ending(lines[index]):
+        return _ending(lines[index])
+    if lines and _ending(lines[0]):
+        return _ending(lines[0])
+    return b"\n"
+
+
+def _ending(line: bytes) -> bytes:
+    return line.removeprefix(line.rstrip(b"\r\n"))
+
+
+def _same_at_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """Count the lines before the first difference."""
+    count = 0
+    for a, b in zip(one, other, strict=False):
+        if a != b:
+            break
+        count += 1
+    return count
