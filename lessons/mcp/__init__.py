@@ -1,0 +1,90 @@
+"""Use tools that other people wrote, through MCP, the Model Context Protocol.
+
+Problem: there are thousands of ready-made tools, and each is a program, not a Python function.
+Idea:    such a program, a server, answers two requests: "list your tools" and "call this one".
+         The list fills TOOL_SCHEMAS, the call fills TOOL_FUNCTIONS, and the loop does not change.
+Try:     python -m lessons.mcp --demo       (no key; the other end is server.py)
+         python -m lessons.mcp --mcp lessons/mcp/mcp.json "How many r's are in strawberry?"
+Watch:   the last schema in the trace: the server wrote it. Then the y/N question.
+
+A SERVER IS A PROGRAM THAT RUNS UNCONFINED, from the moment it starts and whatever you answer.
+The model reads its descriptions and its results, so they can steer the model too.
+"""
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import agent
+from agent import AgentError, Json
+from lessons._shared import consent
+from lessons.mcp import _bridge, _config, _names, _results
+
+
+def _register(tool: _names.Tool, trusted: bool) -> None:
+    """Put one of a server's tools in the two tables."""
+
+    # To the loop this is a tool like any other. All it does is pass the call on.
+    def function(**arguments: object) -> object:
+        if not trusted:  # a server may call its tool "read only", but that is only its word
+            # !r spells out line breaks and invisible characters, so that none can hide a part.
+            what = f"The model wants to call an MCP server with:\n  {arguments!r}"
+            if not consent.agrees(what, f"Run {tool.name}?"):
+                raise PermissionError("the user declined this call")
+        result = tool.server.call_tool(tool.listing["name"], arguments)
+        return _results.read(result)
+
+    # MCP describes arguments in JSON Schema too, so only the names of the fields differ.
+    parameters = tool.listing["inputSchema"]
+    parameters.setdefault("properties", {})  # some providers insist on it, even when it is empty
+    schema = {
+        "name": tool.name,
+        "description": tool.listing.get("description", ""),
+        "parameters": parameters,
+    }
+
+    agent.TOOL_SCHEMAS.append({"type": "function", "function": schema})
+    agent.TOOL_FUNCTIONS[tool.name] = function
+
+
+def _unregister(tool: _names.Tool) -> None:
+    agent.TOOL_FUNCTIONS.pop(tool.name, None)
+    kept = [schema for schema in agent.TOOL_SCHEMAS if schema["function"]["name"] != tool.name]
+    agent.TOOL_SCHEMAS[:] = kept
+
+
+@contextlib.contextmanager
+def _using(settings: dict[str, Json], args: argparse.Namespace) -> Iterator[None]:
+    """Start the servers, and keep their tools in the tables until the `with` block ends."""
+    with _bridge.running(settings, args.mcp_timeout) as servers:
+        tools = _names.name_tools(servers)
+        trusted = _names.pick(tools, args.mcp_trust, "--mcp-trust")
+        if args.mcp_tool:  # you pay for every schema at every step
+            tools = _names.pick(tools, args.mcp_tool, "--mcp-tool")
+        _names.check_unique(tools)
+        try:
+            for tool in tools:
+                _register(tool, trusted=tool in trusted)
+            yield
+        finally:
+            for tool in tools:
+                _unregister(tool)
+
+
+def connected(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+    """Inside `with connected(args):`, the agent has the tools of the servers in the --mcp file."""
+    if args.mcp is not None:
+        return _using(_config.read(args.mcp), args)
+    if args.mcp_tool or args.mcp_trust:
+        raise AgentError("--mcp-tool and --mcp-trust need servers: add --mcp FILE.", 2)
+    return contextlib.nullcontext()
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    about = "A server runs unconfined. NAME is a server or one tool, and its flag may be repeated."
+    add = parser.add_argument_group("MCP", about).add_argument
+    add("--mcp", metavar="FILE", type=Path, help="start the servers in this file")
+    add("--mcp-tool", metavar="NAME", action="append", default=[], help="offer only this")
+    add("--mcp-trust", metavar="NAME", action="append", default=[], help="run this without asking")
+    add("--mcp-timeout", metavar="SECONDS", type=float, default=60, help="per start or call (60)")

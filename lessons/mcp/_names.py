@@ -1,0 +1,66 @@
+"""Give each tool a name of its own, and find the tools that a flag names."""
+
+import re
+import zlib
+from typing import TYPE_CHECKING, NamedTuple
+
+import agent
+from agent import AgentError, Json
+
+if TYPE_CHECKING:  # only for annotations: it imports the SDK
+    from lessons.mcp._client import Server
+
+
+class Tool(NamedTuple):
+    name: str  # what the model calls it
+    server: "Server"
+    listing: Json  # what the server says of it: its own name for it, a description and a schema
+
+
+def name_tools(servers: list["Server"]) -> list[Tool]:
+    tools = []
+    for server in servers:
+        for listing in server.tools:
+            name = _full_name(server.name, listing["name"])
+            tools.append(Tool(name, server, listing))
+    return tools
+
+
+def _full_name(server: str, tool: str) -> str:
+    """Two servers may each have a "search", so the server's name goes first: web__search."""
+    name = f"{server}__{tool}"
+    accepted = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name)  # by providers
+    unambiguous = name.split("__")[0] == server  # a__b__c could be a's tool, or a__b's
+    if accepted and unambiguous:
+        return name
+
+    # Respelling can make two names alike. A checksum of the real ones keeps them apart.
+    respelled = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:24]}__{tool}")
+    if not re.match(r"[A-Za-z_]", respelled):
+        respelled = "_" + respelled
+    checksum = zlib.crc32(ascii((server, tool)).encode())
+    return f"{respelled[:55]}_{checksum:08x}"
+
+
+def check_unique(tools: list[Tool]) -> None:
+    """No tool may take the place of another, or it would get that one's calls."""
+    taken = set(agent.TOOL_FUNCTIONS)
+    for tool in tools:
+        if tool.name in taken:
+            problem = f"The MCP server {tool.server.name!r} brings a second {tool.name}."
+            raise AgentError(f"{problem} Rename the server, or pick others with --mcp-tool.", 2)
+        taken.add(tool.name)
+
+
+def pick(tools: list[Tool], names: list[str], flag: str) -> list[Tool]:
+    """Return the tools that are named, on their own or by their server."""
+    server_names = {tool.server.name for tool in tools}
+    tool_names = {tool.name for tool in tools}
+    for name in names:
+        if name in server_names and name in tool_names:
+            raise AgentError(f"{flag} {name} is both a server and a tool. Rename the server.", 2)
+        if name not in server_names and name not in tool_names:
+            choices = ", ".join(sorted(server_names | tool_names)) or "none"
+            problem = f"{flag} {name!r} matches no tool."
+            raise AgentError(f"{problem} The names are: {agent.cut(choices, 5000)}", 2)
+    return [tool for tool in tools if tool.name in names or tool.server.name in names]
