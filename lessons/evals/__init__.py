@@ -1,0 +1,65 @@
+"""Find out whether a change helped.
+
+Problem: you reword a prompt, try one question, and it looks better. Ten others may now be worse.
+Idea:    write down questions, and what a good run must do. Run them all, and count.
+Try:     python -m lessons.evals --demo        (no key: the model is scripted)
+         python -m lessons.evals
+         python -m lessons.evals --system "Always use a tool. Answer in one sentence."
+Watch:   which cases change between two tables, and the tokens. A model can answer differently
+         each time, so use --repeat before you believe a small difference.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import agent
+from agent import AgentError, Json
+
+
+class _Run(NamedTuple):
+    faults: list[str]  # a run with none has passed
+    steps: int
+    tokens: int | None  # some servers do not count
+
+
+def _run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -> _Run:
+    """Put one question to a fresh agent, and judge the run."""
+    messages = [{"role": "system", "content": system}]
+    costs = []
+
+    def counting_ask(messages: list[Json], **request: Any) -> Any:
+        response = ask(messages, **request)
+        sent, received = agent._tokens(response)
+        costs.append(sent + received)
+        return response
+
+    try:
+        answer = agent.run_agent(case["question"], messages=messages, ask=counting_ask, **options)
+        faults = _judge(case, messages, answer)
+    except AgentError as error:
+        if error.status == 2:  # the mistake is in our set-up, and says nothing about the model
+            raise
+        faults = [str(error)]
+
+    tokens = sum(costs) if all(costs) else None
+    return _Run(faults, len(costs), tokens)
+
+
+def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:
+    """Judge the way as well as the answer: with no call, a right number is a lucky guess."""
+    called = set()
+    for message in messages:
+        for call in message.get("tool_calls", []):
+            called.add(call["function"]["name"])
+
+    faults = []
+    for name in case.get("calls", []):
+        if name not in called:
+            faults.append(f"never called {name}")
+
+    # A good answer can be worded in many ways, so look only for the part that matters.
+    if "answer" in case and not re.search(case["answer"], answer):
+        shown = agent.cut(agent._printable_answer(answer), 200)
+        faults.append(f"no match for {case['answer']} in: {shown}")
+    return faults

@@ -1,0 +1,66 @@
+"""The command line: run every case, and print the table."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import agent
+from lessons.evals import _cases, _demo, _Run, _run_case, _table
+
+_SHIPPED = Path(__file__).with_name("cases.json")
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m lessons.evals", description="Run a list of cases, and count the passes."
+    )
+    add = parser.add_argument
+    add("file", nargs="?", type=Path, default=_SHIPPED, help="the cases (this lesson's own)")
+    add("--repeat", metavar="N", type=int, default=1, help="runs of each case (1)")
+    add("--system", metavar="TEXT", default=agent.SYSTEM_PROMPT, help="use this system prompt")
+    add("--tools", metavar="NAME,NAME", help="offer only these tools")
+    add("--model", metavar="NAME", help="use this model, whatever .env says")
+    add("--max-steps", metavar="N", type=int, default=8, help="most requests in a run (8)")
+    add("--quiet", action="store_true", help="show no progress")
+    add("--demo", action="store_true", help="a scripted model: no key, no network")
+    args = parser.parse_args()
+    if args.repeat < 1 or args.max_steps < 1:
+        parser.error("--repeat and --max-steps must be 1 or more")
+    return args
+
+
+def _evaluate(args: argparse.Namespace) -> int:
+    tools = list(agent.TOOL_FUNCTIONS)
+    if args.tools is not None:
+        tools = args.tools.replace(",", " ").split()
+    cases = _cases.load(args.file, tools)
+
+    if args.demo:
+        print("Demo: the model is scripted, and can only copy out a sum. The rest is real.")
+    ask = _demo.scripted_model if args.demo else agent.connect(args.model)
+
+    results: dict[int, list[_Run]] = {}
+    failed = False
+    try:
+        for number, case in enumerate(cases, 1):
+            for _ in range(args.repeat):
+                run = _run_case(case, ask, args.system, tools=tools, max_steps=args.max_steps)
+                results.setdefault(number, []).append(run)
+                if run.faults:
+                    failed = True
+                if not args.quiet:
+                    verdict = "FAIL" if run.faults else "pass"
+                    print(f"Case {number} of {len(cases)}: {verdict}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("\nStopped early. Only the runs that finished are counted.")
+        raise
+    finally:
+        if results:
+            _table.show(cases, results)
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    arguments = _parse_arguments()
+    agent._set_up_output(quiet=True)  # the traces of twenty runs would bury the table
+    sys.exit(agent._exit_status(lambda: _evaluate(arguments)))

@@ -1,0 +1,56 @@
+"""Print the results. The question goes last, so that wide characters cannot shift a column."""
+
+import textwrap
+import unicodedata
+from collections import Counter
+from statistics import mean
+
+import agent
+from agent import Json
+from lessons.evals import _Run
+
+_HEADING = "case   passed  steps  tokens  "
+_TEXT_WIDTH = 98 - len(_HEADING)  # a wide character may end one column past this
+
+
+def show(cases: list[Json], results: dict[int, list[_Run]]) -> None:
+    """`results` holds the finished runs, under each case's number."""
+    print(f"{_HEADING}question, and why it failed")
+    all_runs = []
+    for number, runs in results.items():
+        all_runs += runs
+        _print_row(_figures(str(number), runs), cases[number - 1]["question"])
+        faults = Counter(fault for run in runs for fault in run.faults)
+        for fault, count in faults.items():
+            times = f"({count} of {len(runs)}) " if len(runs) > 1 else ""
+            _print_row("", f"- {times}{fault}")
+
+    _print_row(_figures("all", all_runs), "(steps and tokens are the mean for one run)")
+    if any(run.tokens is None for run in all_runs):
+        _print_row("", "(? means that a reply came with no token count)")
+
+
+def _figures(label: str, runs: list[_Run]) -> str:
+    passes = [run for run in runs if not run.faults]
+    score = f"{len(passes)}/{len(runs)}"
+    steps = mean(run.steps for run in runs)
+    counts = [run.tokens for run in runs if run.tokens is not None]
+    tokens = f"{mean(counts):.0f}" if len(counts) == len(runs) else "?"
+    return f"{label:>4} {score:>8} {steps:>6.1f} {tokens:>7}"
+
+
+def _print_row(figures: str, text: str) -> None:
+    for line in _wrap(agent._printable_answer(text)):
+        print(figures.ljust(len(_HEADING)) + line)
+        figures = ""
+
+
+def _wrap(text: str) -> list[str]:
+    # textwrap counts characters, and a Chinese one fills two columns. So give it a filler.
+    filled = ""
+    for character in " ".join(text.split()):
+        filled += character
+        if unicodedata.east_asian_width(character) in ("W", "F"):
+            filled += "\0"
+    lines = textwrap.wrap(filled, _TEXT_WIDTH, subsequent_indent="  ")
+    return [line.replace("\0", "") for line in lines]
