@@ -9,6 +9,8 @@ Watch:   the last schema in the trace: the server wrote it. Then the y/N questio
 
 A SERVER IS A PROGRAM THAT RUNS UNCONFINED, from the moment it starts and whatever you answer.
 The model reads its descriptions and its results, so they can steer the model too.
+
+The idea is all in _register. After server.py, the other files are plumbing that can wait.
 """
 
 import argparse
@@ -50,8 +52,9 @@ def _register(tool: _names.Tool, trusted: bool) -> None:
 
 def _unregister(tool: _names.Tool) -> None:
     agent.TOOL_FUNCTIONS.pop(tool.name, None)
-    kept = [schema for schema in agent.TOOL_SCHEMAS if schema["function"]["name"] != tool.name]
-    agent.TOOL_SCHEMAS[:] = kept
+    schema = agent._by_name(agent.TOOL_SCHEMAS).get(tool.name)
+    if schema:
+        agent.TOOL_SCHEMAS.remove(schema)
 
 
 @contextlib.contextmanager

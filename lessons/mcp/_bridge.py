@@ -28,7 +28,7 @@ def running(settings: dict[str, Json], timeout: float) -> Iterator[list["Server"
 
         from lessons.mcp._client import Server
     except ImportError as error:
-        advice = 'Run: python -m pip install "mcp>=2.4,<3"'
+        advice = 'With Python 3.11 or later, run: python -m pip install "mcp>=2.4,<3"'
         raise AgentError(f"MCP needs version 2 of its SDK ({error}).\n{advice}", 2) from None
 
     with _cleaning_up_if_killed(), contextlib.ExitStack() as thread:

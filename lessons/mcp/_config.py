@@ -88,7 +88,7 @@ def _find_servers(document: object) -> dict[str, Json]:
     return servers
 
 
-def _check(settings: object) -> None:
+def _check(settings: Any) -> None:
     match settings:
         case {"type": "sse"} | {"transportType": "sse"}:
             raise ValueError('"sse" is not supported. Use its streamable HTTP url, often /mcp')

@@ -8,13 +8,11 @@ from agent import Json
 
 def read(result: Json) -> object:
     """Return the result, or raise the tool's error. execute_tool cuts either if it is long."""
-    parts = result["content"]
-    texts = [_as_text(part) for part in parts]
+    texts = [_as_text(part) for part in result["content"]]
 
-    # Most servers repeat this field as text, and once is enough.
-    has_text = any(part["type"] == "text" and part["text"] for part in parts)
-    if "structuredContent" in result and not has_text:
-        texts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
+    # This field repeats the parts, images and all. It is of use only when they say nothing.
+    if "structuredContent" in result and not any(texts):
+        texts = [json.dumps(result["structuredContent"], ensure_ascii=False)]
 
     if result.get("isError"):
         raise RuntimeError("\n".join(texts) or "the tool failed, and did not say why")
