@@ -60,12 +60,17 @@ class Fence:
         if not places:
             return False
         nearest = max(places, key=lambda place: len(place.parts))
-        names = path.relative_to(nearest).parts
-        return any(_PRIVATE.fullmatch(_plain_name(name)) for name in names)
+        for name in _folded(path.relative_to(nearest)).parts:
+            if _PRIVATE.fullmatch(name) or _PRIVATE.fullmatch(_plain_name(name)):
+                return True
+        return False
 
     def _missing_places(self) -> list[Path]:
-        places = list(self._allowed)
+        missing = [place for place in self._allowed if not os.path.exists(place)]
         for path, place in self._denied.items():
-            is_pattern = path in self._patterns and not os.path.exists(place)
-            places.append(self._patterns[path].folder if is_pattern else place)
-        return [place for place in places if not os.path.exists(place)]
+            readings = [place]
+            if path in self._patterns:
+                readings = self._patterns[path].folders
+            if not any(os.path.exists(reading) for reading in readings):
+                missing.append(readings[0])
+        return missing

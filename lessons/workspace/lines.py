@@ -117,7 +117,7 @@ def _ending(line: bytes) -> bytes:
 
 
 def _same_at_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """Count the lines before the first difference."""
+    """Count the items before the first difference."""
     count = 0
     for a, b in zip(one, other, strict=False):
         if a != b:

@@ -22,20 +22,22 @@ class _Pattern:
             folder = folder.parent
         self._names = _folded(Path(text).relative_to(folder)).parts
 
-        # /keys/*.pem is a full path if it can be. If not, the slash means the root, as in git.
-        if text.startswith("/") and (folder == Path("/") or not folder.exists()):
-            folder = folder.relative_to("/")
-        self.folder = Path(os.path.realpath(root / folder))
         self._anywhere = text.startswith("**/")  # in a place added by --allow, too
+
+        # /keys/*.pem is a full path to a shell, and starts at the root to git. Deny both.
+        readings = [root / folder, root / folder.as_posix().lstrip("/")]
+        self.folders = [Path(os.path.realpath(reading)) for reading in readings]
 
     def matches(self, path: Path) -> bool:
         """Does it match this path, or a folder that the path is in?"""
-        folder = _folded(self.folder).parts
         names = _folded(path).parts
-        shared = _same_at_start(folder, names)
-        if shared < len(folder) and not self._anywhere:
-            return False
-        return _match(self._names, names[shared:])
+        for folder in self.folders:
+            start = _folded(folder).parts
+            shared = _same_at_start(start, names)
+            is_inside = shared == len(start)
+            if (is_inside or self._anywhere) and _match(self._names, names[shared:]):
+                return True
+        return False
 
 
 def _match(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
@@ -59,5 +61,5 @@ def _folded(path: Path) -> Path:
 
 
 def _plain_name(name: str) -> str:
-    """Windows takes ".ENV", ".env. " and ".env::$DATA" all to mean ".env"."""
-    return re.sub(r":.*", "", name).rstrip(". ").casefold()
+    """Windows takes ".env. " and ".env::$DATA" to mean ".env"."""
+    return re.sub(r":.*", "", name).rstrip(". ")
