@@ -297,6 +297,7 @@ def test_text_that_decoding_would_change_stays_text(text):
 def test_a_missing_server_is_named_and_the_others_are_ended():
     error = str(refusal({"good": old(), "gone": {"command": "no-such-program --flag"}}))
     assert "'gone' did not start" in error and "Is 'no-such-program --flag' installed?" in error
+    assert '"cwd" is not a folder' in str(refusal({"s": old() | {"cwd": "nowhere"}}))
 
 
 def test_a_crash_shows_the_last_words_and_no_more():
@@ -452,7 +453,7 @@ BAD_FILES = {
     "Check --mcp": None,
     "line 1 column 1": b"",
     "no comma after the last": b'{"mcpServers": {},}',
-    r"Write \ as \\": rb'{"mcpServers": {"s": {"command": "C:\Users"}}}',
+    r"\ as \\": rb'{"mcpServers": {"s": {"command": "C:\Users"}}}',
     "Save it as UTF-8": '{"mcpServers": {"时间": {}}}'.encode("gbk"),
     "over 1000000 bytes": b" " * 1_000_001,
     "mcp.json": b"[" * 100_000,

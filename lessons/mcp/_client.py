@@ -141,6 +141,8 @@ class Server:
     def _advice(self, error: Exception) -> str:
         if "url" in self._settings:
             return 'Check its "url" and "headers", and that it is running.'
+        if not os.path.isdir(self._settings.get("cwd", ".")):
+            return 'Its "cwd" is not a folder. Give one that exists.'
         if isinstance(error, FileNotFoundError):
             return f'Is {self._settings["command"]!r} installed? Put its arguments in "args".'
         return "Try its command in a terminal, to see what it needs."

@@ -52,7 +52,7 @@ def _load(path: Path) -> object:
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8") from None
     except json.JSONDecodeError as error:
-        rules = r"JSON allows no comments and no comma after the last item. Write \ as \\"
+        rules = r"Write one JSON object: no comments, no comma after the last item, and \ as \\"
         raise ValueError(f"{error}.\n{rules}") from None
 
 
