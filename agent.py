@@ -98,7 +98,7 @@ def run_agent(
         messages = []
     if not messages:
         messages.append({"role": "system", "content": SYSTEM_PROMPT})
-    messages.append({"role": "user", "content": question.strip()})
+    messages.append({"role": "user", "content": _trim(question)})
 
     for step in range(1, max_steps + 1):
         # Send all of the list, every time. (The trace only prints what is going on.)
@@ -340,6 +340,13 @@ def _check_question(question: str) -> None:
         raise AgentError("The question is not UTF-8 text. Save or send it as UTF-8.", _USAGE)
 
 
+def _trim(question: str) -> str:
+    """Drop the white space around a question, but not the indent of pasted code."""
+    if "\n" not in question.strip():
+        return question.strip()
+    return re.sub(r"\A\s*\n", "", question.rstrip())
+
+
 def _check_tables() -> None:
     described = _by_name(TOOL_SCHEMAS)
     for name in [*TOOL_FUNCTIONS, *described]:
@@ -475,7 +482,7 @@ class _Connection:
             raise AgentError(f"{error}\n{advice}", _USAGE) from None
 
     def __call__(
-        self, messages: list[Json], tools: Any = TOOL_SCHEMAS, stream: bool = False
+        self, messages: list[Json], tools: Any = TOOL_SCHEMAS, stream: bool = False, **options: Any
     ) -> Any:
         import openai
 
@@ -485,6 +492,7 @@ class _Connection:
             "tools": _tools_to_send(tools) or openai.omit,  # servers refuse an empty list
             "stream": stream,  # even when False: some servers stream unless told not to
             "extra_body": self.extra_body,
+            **options,
         }
         with self.explaining_failures():
             if stream:

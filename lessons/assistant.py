@@ -1,7 +1,7 @@
 """Put the lessons together: a streaming chat that works on your files.
 
 Problem: each lesson adds one thing, and a real assistant needs them all at once.
-Idea:    they combine, because each is passed into the same loop at a seam of its own.
+Idea:    they combine, because each is passed into the same loop at a place of its own.
 Try:     python -m lessons.assistant --quiet --root my-project --max-steps 30
          then "Review the error handling". With these flags it can read, and change nothing.
 Watch:   how little there is below. Then leave out --quiet: the trace is still run_agent's.
@@ -10,26 +10,41 @@ Watch:   how little there is below. Then leave out --quiet: the trace is still r
 import argparse
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import agent
-from lessons import chat, compaction, workspace
+from lessons import chat, compaction, mcp, responses, workspace
 from lessons.parallel import run_parallel
 from lessons.streaming import stream_agent
 from lessons.streaming.printer import Printer
 
 
 def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
-    workspace.register(args)  # which tools there are
-    ask = compaction.Compactor(ask, args.budget)  # what is sent
-    answer = partial(stream_agent, observe=Printer(), run_calls=run_parallel)  # how a turn runs
-    return chat.converse(first, ask, args, answer)  # whose `messages` list it is
+    # How to ask: over which API, and with how much of the conversation.
+    if args.responses:
+        ask = responses._translating(ask)
+    ask = compaction.Compactor(ask, args.budget)
+
+    # The tools for files, commands and HTTP. `changes` remembers each write, for /undo.
+    changes = workspace.register(args)
+
+    # How one turn runs. The trace shows the calls, so with --quiet the printer has to.
+    printer = Printer(show_calls=args.quiet)
+    run_calls = changes.watch(run_parallel)
+
+    def answer(question: str, **options: Any) -> None:
+        changes.begin_turn()
+        stream_agent(question, printer, run_calls=run_calls, **options)
+
+    # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
+    with mcp.connected(args):
+        return chat.converse(first, ask, args, answer, undo=changes.undo)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="A streaming chat that works on your files.")
-    for lesson in (chat, compaction, workspace):
+    parser.add_argument("--responses", action="store_true", help="ask over the Responses API")
+    for lesson in (chat, compaction, workspace, mcp):
         lesson.add_flags(parser)
     return agent.main(run=_run, parser=parser, needs_question=False)
 

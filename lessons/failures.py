@@ -67,7 +67,7 @@ _SCENES = [
         ],
         "The loop cannot prevent this: a call that a web page dictated looks like any other, and "
         "the system prompt is only advice. The email failed because there is no such tool, and "
-        "the answer is still false. Only limits on the tools can stop the harm: see workspace.py.",
+        "the answer is still false. Only limits on the tools can stop the harm: see workspace/.",
     ),
 ]
 

@@ -9,8 +9,9 @@ Watch:   the times in the trace: the results arrive together, and still in the o
 
 import argparse
 import sys
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from itertools import groupby
 from typing import Any
 
@@ -20,30 +21,52 @@ from agent import Json
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
 # so forgetting to costs time and never data.
 READ_ONLY = {"calculate", "get_current_time", "web_search", "list_dir", "read_file"}
+_AT_ONCE = 8
 
 
 def run_parallel(calls: list[Json]) -> Iterator[str]:
     """Yield the results in the order of the calls. Read-only neighbours run at once."""
-    for read_only, group in groupby(calls, lambda call: call["function"]["name"] in READ_ONLY):
-        if not read_only:
+    # groupby splits read, read, write, read into three groups, and keeps their order.
+    for read_only, group in groupby(calls, _is_read_only):
+        if read_only:
+            yield from _run_together(list(group))
+        else:
             yield from agent.run_calls(list(group))
-            continue
-        pool = ThreadPoolExecutor(max_workers=8)
+
+
+def _is_read_only(call: Json) -> bool:
+    return call["function"]["name"] in READ_ONLY
+
+
+def _run_together(calls: list[Json]) -> Iterator[str]:
+    for first in range(0, len(calls), _AT_ONCE):
+        futures = [_start(call) for call in calls[first : first + _AT_ONCE]]
+        for future in futures:
+            while not future.done():
+                wait([future], timeout=0.1)  # Windows notices Ctrl-C only between waits
+            yield future.result()
+
+
+def _start(call: Json) -> Future[str]:
+    """Start a call on a thread of its own, and return the place where its result will be."""
+    future: Future[str] = Future()
+
+    def work() -> None:
         try:
-            # execute_tool turns a failure into a result, so one cannot disturb the others.
-            yield from pool.map(_run_one, group)
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, do not wait for the rest
+            [result] = agent.run_calls([call])  # a failure is a result, and disturbs no other
+            future.set_result(result)
+        except BaseException as error:
+            future.set_exception(error)
 
-
-def _run_one(call: Json) -> str:
-    [result] = agent.run_calls([call])
-    return result
+    # Python exits without waiting for a daemon thread. For a ThreadPoolExecutor it would wait,
+    # and then Ctrl-C could not end a run whose tool hangs.
+    threading.Thread(target=work, daemon=True).start()
+    return future
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     answer = agent.run_agent(question, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
-    print(agent.printable(answer))
+    agent._show_answer(answer)
 
 
 if __name__ == "__main__":

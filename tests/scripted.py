@@ -20,6 +20,13 @@ def stream(*chunks, finish="stop"):
     return Raw([event(c) for c in [*chunks, *ending]], content_type="text/event-stream")
 
 
+def check_alternation(messages):
+    """What Mistral's servers ask for: leaving aside calls, user and assistant take turns."""
+    roles = [m["role"] for m in messages if m["role"] != "system" and not m.get("tool_calls")]
+    spoken = [role for role in roles if role != "tool"]
+    assert spoken == (["user", "assistant"] * len(spoken))[: len(spoken)], "roles must alternate"
+
+
 class Model:
     """Plays its script in order, and repeats the last entry. An entry may be a function."""
 

@@ -1,7 +1,9 @@
 import json
+import sys
 from pathlib import Path
 
-from scripted import call, chunk, reply, stream
+import pytest
+from scripted import call, check_alternation, chunk, reply, stream
 
 
 def asks(*calls):
@@ -32,6 +34,50 @@ def test_everything_at_once(model, run):
     result = run(*flags, lesson="assistant", input="first\ny\nsecond\n")
     assert (result.returncode, result.stdout) == (0, "One.\nTwo.\n")
     assert [request.get("stream") for request in model.requests] == [True, True, False, True]
-    assert "GIST" in model.messages[1]["content"] and len(model.messages) == 3
+    assert "GIST" in model.messages[1]["content"] and len(model.messages) == 4
     saved = json.loads(Path("chat.json").read_bytes())
     assert len(saved) == 9 and "1|new" in saved[4]["content"] and "ran" in saved[5]["content"]
+
+
+def test_with_quiet_each_call_gets_one_short_line(model, run):
+    long = ("calculate", {"expression": "1+" * 200 + "\n\x1b1"})
+    model.play(asks(READ, long), says("Fine."))
+    lines = run("--quiet", "--root", ".", "hi", lesson="assistant").stderr.splitlines()
+    assert lines[0] == '> read_file {"path": "a.py"}'
+    assert len(lines) == 2 and len(lines[1]) < 80
+
+
+def test_undo_puts_the_file_back_and_tells_the_model(model, run):
+    Path("a.py").write_bytes(b"old\r\n")
+    model.play(asks(WRITE), says("Done."), says("I see."))
+    result = run(
+        "--quiet", "--root", ".", "--write", lesson="assistant", input="go\n/undo\n/undo\nso?\n"
+    )
+    assert Path("a.py").read_bytes() == b"old\r\n" and "nothing to undo" in result.stdout
+    assert "/undo" in model.messages[-3]["content"] and "a.py" in model.messages[-3]["content"]
+    check_alternation(model.messages)
+
+
+def test_a_y_typed_at_the_prompt_approves_nothing(model, terminal):
+    model.play(asks(("run_command", {"command": "echo > ran"})), says("Over."))
+    child = terminal("--quiet", "--root", ".", "--shell", lesson="assistant")
+    child.expect("you>")
+    child.send("go\ry\r")
+    child.expect_exact("[y/N]")
+    child.send("n\r")
+    child.expect("Over")
+    assert not Path("ran").exists()
+
+
+def test_an_mcp_tool(model, run, home):
+    pytest.importorskip("mcp")
+    server = {"command": sys.executable, "args": [str(home / "lessons/mcp/server.py")]}
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"mine": server}}))
+
+    def call_the_last_tool(request):
+        name = request["tools"][-1]["function"]["name"]
+        return asks((name, {"text": "strawberry", "letter": "r"}))
+
+    model.play(call_the_last_tool, says("Fine."))
+    result = run("--quiet", "--mcp", "mcp.json", lesson="assistant", input="go\ny\n")
+    assert result.stdout == "Fine.\n" and model.results[0]["ok"]

@@ -7,10 +7,11 @@ import threading
 from pathlib import Path
 
 import pytest
-from scripted import call, calling, check_history, failure, reply
+from scripted import call, calling, check_alternation, check_history, failure, reply
 
 import agent
-from lessons import chat, history
+from lessons import chat
+from lessons.chat import history
 
 SAMPLE = (Path(__file__).parent / "data" / "history.json").read_text("utf-8")
 MESSAGES = json.loads(SAMPLE)
@@ -69,7 +70,6 @@ def test_any_text_is_saved_but_not_the_key():
 
 DAMAGED = {
     "cut": SAMPLE[:200].encode(),
-    "empty": b"",
     "gbk": SAMPLE.encode("gbk"),
     "object": b"{}",
     "number": b"[1]",
@@ -140,3 +140,64 @@ def test_ctrl_c_in_a_request(model, start):
     process.send_signal(signal.SIGINT)
     assert process.communicate(b"second\n")[0] == b"next\n" and process.returncode == 0
     done.set()
+
+
+def test_exit_leaves(model, talk):
+    assert talk("a\n/exit\nb\n").returncode == 0 and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("data", [b"", b"\r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"[]"])
+def test_an_empty_file_is_a_new_chat(data):
+    FILE.write_bytes(data)
+    assert history.load(FILE) == []
+
+
+def test_a_stand_in_key_does_not_damage_the_file():
+    os.environ["OPENAI_API_KEY"] = "12345678"
+    history.save(FILE, [{"role": "user", "content": "1234567890"}])
+    assert contents(history.load(FILE)) == ["1234567890"]
+
+
+def test_a_history_from_another_program_is_kept_as_it_is_and_sent_mended(model, talk):
+    odd = {"id": "c1", "function": {"name": "functions.calculate", "arguments": ""}}
+    theirs = [
+        {"role": "developer", "content": "Be brief."},
+        {"role": "assistant", "content": "Hi!", "tool_calls": None, "refusal": None},
+        {"role": "user", "content": [{"type": "text", "text": "6*7?"}]},
+        {"role": "assistant", "content": None, "tool_calls": [odd]},
+        {"role": "tool", "tool_call_id": "c1", "content": [{"type": "text", "text": "42"}]},
+        {"role": "assistant", "content": "42", "tool_calls": []},
+    ]
+    FILE.write_text(json.dumps(theirs))
+    assert talk("more\n").stdout == "done\n"
+    check_alternation(model.messages)
+    assert history.load(FILE)[:-2] == theirs and model.messages[0]["content"] == "Be brief."
+
+
+def test_a_kill_loses_no_step_and_leaves_no_lock(model, start, talk):
+    asked, done = threading.Event(), threading.Event()
+    model.play(calling(), lambda _: (asked.set(), done.wait(30), reply("late"))[-1], reply("next"))
+    process = start("--history", FILE, "first", lesson="chat")
+    assert asked.wait(30)
+    process.kill()
+    process.wait()
+    done.set()
+    assert json.loads(saved()[-1]["content"]) == {"ok": True, "result": "42"}
+    assert talk("second\n").stdout == "next\n" and os.listdir() == ["chat.json"]
+
+
+def test_a_call_is_on_disk_before_it_runs(model):
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: saved()[-1]["content"]
+    model.play(calling(), reply("done"))
+    agent.run_agent("hi", messages=history.resume(FILE, None))
+    assert "may or may not have taken effect" in model.results[0]["result"]
+
+
+def test_a_second_chat_on_one_file_is_refused(model, start, talk):
+    first = start("--quiet", "--history", FILE, "one", lesson="chat")
+    assert first.stdout.readline().strip() == b"done"
+    for _ in range(2):  # a refused chat must not take the lock away
+        second = talk("two\n", "--history", FILE.absolute())
+        assert second.returncode == 2 and "Another chat is using" in second.stderr
+    first.communicate(b"three\n")
+    assert contents(saved())[1::2] == ["one", "three"]

@@ -36,7 +36,7 @@ def test_within_the_budget_nothing_changes(model):
 def test_older_turns_are_summarised_once_and_the_list_stays_whole(model, budget):
     play(model, reply("GIST"))
     messages = talk(Compactor(agent.connect(), budget), [], 9)
-    system, summary, *kept = model.messages
+    system, summary, _, *kept = model.messages
     assert len(messages) == 1 + 9 * 4 and system == messages[0] and "GIST" in summary["content"]
     assert kept == messages[-len(kept) - 1 : -1] and kept[0]["role"] == "user"
     assert len(json.dumps(model.messages)) <= max(budget, 700)

@@ -9,6 +9,8 @@ import pytest
 from scripted import check_history
 
 import agent
+from lessons import responses
+from lessons.compaction import Compactor
 from lessons.streaming import stream_agent
 
 QUESTION = "What is 1234 * 5678?"
@@ -40,6 +42,19 @@ def test_streamed_round_trip():
     assert kinds.index("fragment") < kinds.index("call") < kinds.index("result")
     assert "".join(data for kind, data in events if kind == "text").endswith(answer)
     assert events[-1] == ("end", answer)
+
+
+def test_round_trip_over_responses_and_then_on_over_chat_completions():
+    messages = []
+    try:
+        answer = agent.run_agent(QUESTION, ask=responses.connect(), messages=messages)
+    except agent.AgentError as error:
+        if str(error).startswith("HTTP 404") and len(messages) == 2:
+            pytest.skip("this endpoint has no Responses API")
+        raise
+    check_round_trip(messages, answer)
+    ask = Compactor(agent.connect())
+    check_round_trip(messages, agent.run_agent("What is 321 * 45?", ask=ask, messages=messages))
 
 
 def test_the_server_takes_back_a_history_mended_after_broken_json():

@@ -1,6 +1,11 @@
 import json
+import os
+import signal
+import subprocess
+import sys
 import threading
 
+import pytest
 from scripted import call, calling, reply
 
 import agent
@@ -32,3 +37,23 @@ def test_any_other_tool_runs_alone_in_its_place_on_the_main_thread():
     calls = [*searches("a1", "a2"), call("change", ""), call("change", ""), *searches("b1", "b2")]
     assert len(list(run_parallel(calls))) == 6
     assert log == ["a", "a", "MainThread", "MainThread", "b", "b"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_ends_a_run_whose_tool_hangs(model):
+    program = """if True:
+        import sys, threading, agent
+        from lessons import parallel
+        def hang(query):
+            print("hanging", flush=True)
+            threading.Event().wait()
+        agent.TOOL_FUNCTIONS["web_search"] = hang
+        sys.exit(agent.main(["--quiet", "hi"], run=parallel._run))"""
+    model.play(calling(*searches("a")))
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"hanging\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()

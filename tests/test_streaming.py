@@ -1,13 +1,15 @@
+import itertools
 import json
 import os
 import threading
 
 import pytest
-from lessons.printer import Printer
 from scripted import Raw, call, calling, chunk, event, failure, reply, stream
 
 import agent
+from lessons._shared import chunks
 from lessons.streaming import stream_agent
+from lessons.streaming.printer import Printer
 
 DONE = stream(chunk(content="do"), chunk(content="ne"))
 HEAD, ONE, TWO = '{"expression": ', '"1"}', '"2"}'
@@ -46,6 +48,24 @@ SHAPES = {
         piece(None, text, NAME, id) for id, text in zip("aabb", [HEAD, ONE, HEAD, TWO], strict=True)
     ],
     "objects": [piece(0, {"expression": "1"}, NAME, "a"), piece(1, {"expression": "2"}, NAME, "b")],
+    "each piece holds all so far": [
+        piece(index, text, NAME, id)
+        for index, id, end in [(0, "a", ONE), (1, "b", TWO)]
+        for text in [HEAD[:4], HEAD, HEAD + end, HEAD + end]
+    ],
+    "the whole call again": [*two_calls(0, 1), piece(0, HEAD + ONE, NAME, "a")],
+    "the whole call again, with no id": [*two_calls(0, 1), piece(1, HEAD + TWO, NAME)],
+    "the whole call again, under another index": [
+        *two_calls(0, 1),
+        piece(2, HEAD + ONE, NAME, "a"),
+    ],
+    "the arguments again, respaced": [*two_calls(0, 1), piece(1, '{"expression":"2"}')],
+    "{} first": [piece(0, "{}", NAME, "a"), *two_calls(0, 1)],
+    "{} last": [*two_calls(0, 1), piece(1, "{}")],
+    "the whole message at the end": [
+        *two_calls(0, 1),
+        calling(call(NAME, HEAD + ONE, "a"), call(NAME, HEAD + TWO, "b")),
+    ],
     "no choices": [{"choices": []}, *two_calls(0, 1), {"choices": None}],
 }
 
@@ -54,7 +74,9 @@ SHAPES = {
 def test_calls_are_assembled(model, shape):
     observed(model, stream(*SHAPES[shape]), DONE)
     expected = [call(NAME, HEAD + ONE, "a"), call(NAME, HEAD + TWO, "b")]
-    assert model.messages[2]["tool_calls"] == expected
+    assert json.dumps(model.messages[2]["tool_calls"]).replace(" ", "") == json.dumps(
+        expected
+    ).replace(" ", "")
     assert [result["result"] for result in model.results] == ["1", "2"]
 
 
@@ -93,6 +115,48 @@ def test_events_come_in_order(model):
 
 
 HALF = chunk(content="The ans")
+USAGE = {"usage": {"prompt_tokens": 5, "completion_tokens": 2}}
+
+
+@pytest.mark.parametrize("ending", [b"data: [DONE]\n\n", {"choices": [], **USAGE}, chunk() | USAGE])
+def test_a_stream_that_closes_properly_needs_no_finish_reason(model, ending):
+    first = stream(*two_calls(0, 1), ending, finish=None)
+    observed(model, first, stream(chunk(content="done"), ending, finish=None))
+    assert len(model.results) == 2
+
+
+def test_text_that_the_last_chunk_repeats_comes_once(model):
+    pieces = [chunk(content="do"), chunk(content="ne"), reply("done")]
+    events = observed(model, stream(*pieces, finish=None))
+    assert [data for kind, data in events if kind == "text"] == ["do", "ne"]
+
+
+@pytest.mark.parametrize(
+    "limit, value, line",
+    [("_MAX_CHUNKS", 50, event(HALF)), ("_MAX_BYTES", 9999, b"x"), ("_MAX_SECONDS", 0, b": hi\n")],
+)
+def test_an_endless_stream_meets_a_limit(model, monkeypatch, limit, value, line):
+    monkeypatch.setattr(chunks, limit, value)
+    model.play(Raw(itertools.repeat(line), content_type="text/event-stream"))
+    with pytest.raises(agent.AgentError, match=f"limit of {value} "):
+        stream_agent("hi", lambda *_: None)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 99])
+@pytest.mark.parametrize(
+    "text, reasoning, answer",
+    [
+        ("\n<think>a <b></think>\n\nc <think>", "a <b>", "c <think>"),
+        ("<thin air\u2028>", "", "<thin air\u2028>"),
+        ("<", "", "<"),
+    ],
+)
+def test_think_tags_are_reasoning_however_they_are_split(model, size, text, reasoning, answer):
+    model.play(stream(*(chunk(content=text[i : i + size]) for i in range(0, len(text), size))))
+    events = []
+    assert stream_agent("hi", lambda *event: events.append(event)) == answer
+    assert "".join(data for kind, data in events if kind == "reasoning") == reasoning
+    assert "".join(data for kind, data in events if kind == "text") == answer
 
 
 @pytest.mark.parametrize(
@@ -102,6 +166,9 @@ HALF = chunk(content="The ans")
         (stream(b"data: [DONE]\n\n", finish=None), "nothing came"),
         (stream(), "empty reply"),
         (stream(HALF, finish=None), "ended early"),
+        (stream(HALF | USAGE, HALF | USAGE, finish=None), "ended early"),
+        (stream(HALF, finish="aborted"), "cut short"),
+        (stream(*two_calls(0, 1), finish="length"), "token limit"),
         (stream(HALF, finish="length"), "cut short"),
         (stream(HALF, {"error": {"message": "overloaded"}}), "overloaded"),
         (stream(b'event: error\ndata: {"message": "oops"}\n\n', finish=None), "oops"),
@@ -153,7 +220,7 @@ def test_a_key_is_hidden_however_it_is_split(capsys, size):
     assert capsys.readouterr().out == "is [API key]\n\\u001b sk-\n"
 
 
-@pytest.mark.parametrize("lesson", ["streaming", "parallel", "workspace", "chat", "assistant"])
+@pytest.mark.parametrize("lesson", "streaming parallel workspace chat responses assistant".split())
 def test_lessons_share_the_flags_and_errors(run, lesson):
     assert run("--demo", "--quiet", lesson=lesson).stdout.count("= 294") == 1
     result = run("hi", lesson=lesson)

@@ -1,5 +1,5 @@
 import sys
 
-from lessons.chat import main
+from lessons.chat import _main
 
-sys.exit(main())
+sys.exit(_main())

@@ -2,20 +2,30 @@
 
 Problem: a long reply leaves the screen empty until its last word is written.
 Idea:    streaming is only another way to ask. Report each piece as it comes, then hand the loop
-         the whole reply (fragments.py builds it). There is no second loop.
+         the whole reply. There is no second loop.
 Try:     python -m lessons.streaming --quiet "What is 1234 * 5678? Then explain it at length."
 Watch:   a pause while the call streams in and runs, then the text. Reasoning goes to stderr.
+
+With stream=True, the server sends many small chunks. Each holds a "delta": the next bit of the
+reply. These three add up to {"content": "It is 42."}:
+
+    {"choices": [{"delta": {"content": "It is"}}]}
+    {"choices": [{"delta": {"content": " 42."}}]}
+    {"choices": [{"delta": {}, "finish_reason": "stop"}]}
+
+Next, deltas.py takes them out of the stream, fragments.py adds them up, and printer.py shows them.
 """
 
 import argparse
-import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import Json
+from lessons.streaming.deltas import Deltas
 from lessons.streaming.fragments import Reply
 from lessons.streaming.printer import Printer
+from lessons.streaming.thinking import Thinking
 
 
 def stream_agent(
@@ -33,6 +43,10 @@ def stream_agent(
     every "result". Last of all, one "end" or "error". docs/lessons.md describes the data.
     """
 
+    def ask_streaming(messages: list[Json], **offered: Any) -> Json:
+        stream = send(messages, stream=True, **offered)
+        return _gather(stream, observe)
+
     def run_observed(calls: list[Json]) -> Iterator[str]:
         for call in calls:
             observe("call", call)
@@ -42,12 +56,7 @@ def stream_agent(
 
     try:
         send = ask or agent.connect(model)
-        answer = agent.run_agent(
-            question,
-            ask=lambda messages: _gather(send(messages, stream=True), observe),
-            run_calls=run_observed,
-            **options,
-        )
+        answer = agent.run_agent(question, ask=ask_streaming, run_calls=run_observed, **options)
     except BaseException as error:  # Ctrl-C too
         observe("error", error)
         raise
@@ -55,60 +64,31 @@ def stream_agent(
     return answer
 
 
-def _gather(response: Any, observe: Callable[[str, Any], None]) -> Json:
+def _gather(stream: Any, observe: Callable[[str, Any], None]) -> Json:
     """Report the stream piece by piece, and return it in the shape of an ordinary response."""
+    deltas = Deltas(stream)
     reply = Reply()
-    whole: Json = {}
-    for delta in _deltas(response, reply, whole):
-        if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
+    thinking = Thinking(observe)
+    for delta in deltas:
+        reply.add(delta)
+
+        reasoning = delta.get("reasoning_content") or delta.get("reasoning")
+        if reasoning:
             observe("reasoning", str(reasoning))
-        if delta["content"]:
-            observe("text", delta["content"])
-        for fragment in delta.get("tool_calls") or []:
+        thinking.report(delta["content"])  # as "text", unless it is between <think> tags
+        for fragment in delta["tool_calls"]:
             observe("fragment", fragment)
-    observe("reply", reply.message)
-    return whole
+    thinking.finish()
 
-
-def _deltas(response: Any, reply: Reply, whole: Json) -> Iterator[Json]:
-    finished, chunk = None, None
-    try:
-        for chunk in _chunks(response):
-            whole.update({key: value for key, value in chunk.items() if value is not None})
-            for choice in (chunk.get("choices") or [])[:1]:  # a chunk may hold only the usage
-                finished = choice.get("finish_reason") or finished or "message" in choice and "stop"
-                delta = {"content": "", **(choice.get("delta") or choice.get("message") or {})}
-                if not isinstance(delta["content"], str):  # null, or a list of parts
-                    delta["content"] = "".join(p.get("text", "") for p in delta["content"] or [])
-                reply.add(delta)
-                yield delta
-    except Exception as error:  # an error event, a bad data line, a cut connection, an odd shape
-        raise _broken(getattr(error, "body", None) or getattr(error, "doc", str(error))) from None
-    if not finished:  # half an answer must not pass for a whole one
-        raise _broken(chunk or "nothing came")
-    whole["choices"] = [{"message": reply.message, "finish_reason": finished}]
-
-
-def _chunks(response: Any) -> Iterator[Any]:
-    if isinstance(response, dict):  # --demo: a whole reply is a stream of one chunk
-        yield response
-    elif response.headers.get("content-type", "").startswith(("application/json", "text/html")):
-        yield json.loads(response.http_response.read())  # the server did not stream
-    else:
-        from openai import Stream
-
-        with response.parse(to=Stream[object]) as stream:  # plain dicts, just as they came
-            yield from stream
-
-
-def _broken(detail: object) -> AgentError:
-    said = agent.cut(agent.printable(json.dumps(detail, ensure_ascii=False)))
-    return AgentError(f"The stream ended early: {said}\nTry again, or check OPENAI_BASE_URL.")
+    message = reply.message
+    observe("reply", message)
+    choice = {"message": message, "finish_reason": deltas.finish_reason}
+    return {**deltas.fields, "choices": [choice]}
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     stream_agent(question, Printer(), ask=ask, max_steps=args.max_steps)
 
 
-def main() -> int:
+def _main() -> int:
     return agent.main(run=_run, parser=argparse.ArgumentParser(description="Stream an answer."))

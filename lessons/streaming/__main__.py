@@ -1,5 +1,5 @@
 import sys
 
-from lessons.streaming import main
+from lessons.streaming import _main
 
-sys.exit(main())
+sys.exit(_main())

@@ -1,11 +1,12 @@
-"""Put a streamed reply back together. This is the second half of the streaming lesson.
+"""Put a streamed reply back together.
 
-Problem: a stream delivers a reply in pieces, and providers label the pieces in different ways.
-Idea:    merge each piece into one plain dict, until it looks like a reply that came whole.
-Try:     python -m lessons.streaming "What is 1234 * 5678?"
-Watch:   the raw response in the trace: it is the dict that this file builds.
+Text is easy: join the pieces. A call comes in fragments, and by the book they look like this:
 
-The SDK has an accumulator of its own, but it trusts `index`, and mixes up calls when that is wrong.
+    {"index": 0, "id": "call_1", "function": {"name": "calculate", "arguments": '{"expre'}}
+    {"index": 0, "function": {"arguments": 'ssion": "6 * 7"}'}}
+
+But real servers leave out the index, get it wrong, or send things twice. The SDK has an
+accumulator of its own, which trusts the index, and mixes up calls when that is wrong.
 """
 
 import json
@@ -17,71 +18,168 @@ from agent import Json
 _TEXT = {"content", "reasoning_content", "reasoning", "refusal", "arguments", "text", "summary"}
 
 
+class _Pieces(list[str]):
+    """A text that is still growing. To join it at every piece would copy it every time."""
+
+
 class Reply:
     """A reply that grows by one delta at a time."""
 
     def __init__(self) -> None:
-        self.message: Json = {"role": "assistant"}
+        self._fields: Json = {"role": "assistant"}
+        self._calls: list[Json] = []
         self._by_index: Json = {}  # an index is a label, not a position: it may start at 1
 
     def add(self, delta: Json) -> None:
-        _merge(self.message, {k: v for k, v in delta.items() if k not in ("role", "tool_calls")})
+        fields = {key: value for key, value in delta.items() if key not in ("role", "tool_calls")}
+        _merge(self._fields, fields)
         for fragment in delta.get("tool_calls") or []:
             self._add_fragment(dict(fragment))
 
-    def _add_fragment(self, fragment: Json) -> None:
-        index, call_id = fragment.pop("index", None), fragment.pop("id", None)
-        function = dict(fragment.pop("function", None) or {})
-        name = function.pop("name", None) or ""  # throughout, empty means absent
+    @property
+    def message(self) -> Json:
+        """The reply so far, as if it had come whole."""
+        message: Json = _joined(self._fields)
+        if self._calls:
+            message["tool_calls"] = _without_repeats([_finished(call) for call in self._calls])
+        return message
 
-        calls = self.message.setdefault("tool_calls", [])
-        last = calls[-1] if calls else None
-        call = last if index is None else self._by_index.get(str(index))
-        if call is None or name and _opens_another(call, index, call_id, function):
-            call = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
-            calls.append(call)
-            self._by_index[str(index)] = call
+    def _add_fragment(self, fragment: Json) -> None:
+        index = fragment.pop("index", None)
+        call_id = fragment.pop("id", None) or ""  # throughout, empty means absent
+        fragment.pop("type", None)
+        function = dict(fragment.pop("function", None) or {})
+        name = function.pop("name", None) or ""
+
+        call = self._by_index.get(str(index))
+        if index is None and self._calls:
+            call = self._calls[-1]
+        if call is None:
+            call = self._open(index, call_id)
+        elif name and _opens_another(call, index, call_id, function.get("arguments")):
+            call = self._open(index, call_id or call["id"])
 
         call["id"] = call["id"] or call_id
         so_far = call["function"]["name"]  # a name may be repeated, or split in two
         call["function"]["name"] = name if name.startswith(so_far) else so_far + name
         _merge(call, {**fragment, "function": function})
 
+    def _open(self, index: object, call_id: object) -> Json:
+        call = {"id": call_id, "type": "function", "function": {"name": "", "arguments": _Pieces()}}
+        self._calls.append(call)
+        self._by_index[str(index)] = call
+        return call
 
-def _opens_another(call: Json, index: object, call_id: object, function: Json) -> bool:
+
+def _opens_another(call: Json, index: object, call_id: object, arguments: object) -> bool:
     """Does a fragment with a name begin a new call, rather than go on with this one?"""
-    if call_id != call["id"] and call_id and call["id"] or index is None and not call_id:
+    if call_id and call["id"] and call_id != call["id"]:
         return True
-    try:  # The labels do not tell. But if this call is complete, more arguments are a new one's.
-        json.loads(call["function"]["arguments"])
-    except (ValueError, TypeError):
+    if index is None and not call_id:
+        return True
+    # The labels do not tell. But if this call is complete, more arguments are a new one's.
+    pieces = call["function"]["arguments"]
+    if not isinstance(pieces, _Pieces) or not pieces or not str(arguments).startswith("{"):
         return False
-    return str(function.get("arguments")).startswith("{")
+    if pieces == ["{}"] and call_id:  # that only held the place
+        return False
+    return pieces[-1].rstrip().endswith("}") and _parsed("".join(pieces)) is not None
+
+
+# ---- Things that are sent twice ----
+
+
+def _finished(call: Json) -> Json:
+    finished: Json = _joined(call)
+    pieces = call["function"]["arguments"]
+    if isinstance(pieces, _Pieces) and pieces:
+        finished["function"]["arguments"] = _join_arguments(pieces)
+    return finished
+
+
+def _join_arguments(pieces: list[str]) -> str:
+    """Join the pieces. If that is not JSON, see whether a repeat explains it."""
+    joined = "".join(pieces)
+    if _parsed(joined) is not None:
+        return joined
+
+    *earlier, last = pieces
+    if all(last.startswith(piece) for piece in earlier):  # each piece held all so far
+        return last
+    if _parsed(last) is not None and _parsed(last) == _parsed("".join(earlier)):
+        return last  # the pieces, and then the whole again
+    for text in (joined.removeprefix("{}"), joined.removesuffix("{}")):  # {} held the place
+        if _parsed(text) is not None:
+            return text
+    return joined  # it is simply broken, and the loop will tell the model so
+
+
+def _without_repeats(calls: list[Json]) -> list[Json]:
+    """A call with the id, the name and the arguments of an earlier one must not run twice."""
+    unique: dict[object, Json] = {}
+    for number, call in enumerate(calls):
+        name = call["function"]["name"]
+        arguments = call["function"]["arguments"]
+        identity = repr([call["id"] or number, name, _parsed(arguments) or arguments])
+        unique.setdefault(identity, call)
+    return list(unique.values())
+
+
+def _parsed(text: Any) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError):
+        return None
+
+
+# ---- Adding up fields of any shape ----
 
 
 def _merge(whole: Json, piece: Json) -> None:
     """Fold in every field, known or not: providers insist on getting their own back."""
     for key, new in piece.items():
-        old = whole.get(key)
-        if isinstance(old, str) and isinstance(new, str):
-            whole[key] = old + new if key in _TEXT or new != old else old
-        elif isinstance(new, dict):
-            whole[key] = old if isinstance(old, dict) else {}
+        if new is None:
+            continue
+        if not isinstance(new, str | dict | list):
+            whole[key] = new
+            continue
+
+        kind = _Pieces if isinstance(new, str) else type(new)
+        if type(whole.get(key)) is not kind:
+            if key in whole and not new:  # an empty value wipes out nothing
+                continue
+            whole[key] = kind()
+        if isinstance(new, dict):
             _merge(whole[key], new)
         elif isinstance(new, list):
-            whole[key] = old if isinstance(old, list) else []
             _extend(whole[key], new)
-        elif new is not None:
-            whole[key] = new
+        elif new and (key in _TEXT or whole[key] != [new]):
+            whole[key].append(new)
 
 
 def _extend(items: list[Any], pieces: list[Any]) -> None:
     """Add to a list, such as `reasoning_details`, whose last item may itself still be growing."""
     for piece in pieces:
-        match items[-1:], piece:
-            case [{"index": i, "type": kind} as last], {"index": j, "type": same} if (
-                i == j and kind == same
-            ):
-                _merge(last, piece)
-            case _:
-                items.append(dict(piece) if isinstance(piece, dict) else piece)
+        if not isinstance(piece, dict):
+            items.append(piece)
+            continue
+        if not items or not _continues(items[-1], piece):
+            items.append({})
+        _merge(items[-1], piece)
+
+
+def _continues(item: Any, piece: Json) -> bool:
+    if not isinstance(item, dict) or "index" not in piece or "type" not in piece:
+        return False
+    return [item.get("index"), _joined(item.get("type"))] == [piece["index"], piece["type"]]
+
+
+def _joined(value: Any) -> Any:
+    """Copy a value, with each growing text in it joined."""
+    if isinstance(value, _Pieces):
+        return "".join(value)
+    if isinstance(value, dict):
+        return {key: _joined(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_joined(item) for item in value]
+    return value

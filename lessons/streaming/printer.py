@@ -1,10 +1,9 @@
-"""Print streamed text safely. A helper of the streaming lesson.
+"""Print streamed text safely.
 
-`agent.printable` can only hide an API key that it sees whole, and a stream may split one anywhere.
+An API key can only be hidden when it is seen whole, and a stream may split one anywhere.
 So text that could be the start of a key waits here until the next piece settles it.
 """
 
-import os
 import sys
 from typing import Any
 
@@ -12,9 +11,10 @@ import agent
 
 
 class Printer:
-    """An observer for `stream_agent`: text to standard output, reasoning to standard error."""
+    """An observer for `stream_agent`: text to standard output, the rest to standard error."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, show_calls: bool = False) -> None:
+        self._show_calls = show_calls
         self._kind = ""  # "text" or "reasoning" while a line of it is open
         self._held = ""
 
@@ -23,22 +23,37 @@ class Printer:
             return
         if self._kind and kind != self._kind:
             self._write(self._held + "\n")
-            self._kind = self._held = ""
+            self._kind = ""
+            self._held = ""
+
         if kind in ("text", "reasoning"):
             self._kind = kind
             ready, self._held = _split(self._held + data)
             self._write(ready)
+        if kind == "call" and self._show_calls:
+            _show_call(data["function"])
 
     def _write(self, text: str) -> None:
-        file = sys.stdout if self._kind == "text" else sys.stderr
-        print(agent.printable(text), end="", file=file, flush=True)
+        text = agent._printable_answer(text)
+        if self._kind == "text":
+            print(text, end="", flush=True)
+        else:
+            print(agent._paint(text, agent._DIM, sys.stderr), end="", file=sys.stderr, flush=True)
 
 
 def _split(text: str) -> tuple[str, str]:
     """Return the part that can be shown now, and the tail that has to wait."""
-    keys = [os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "DEEPSEEK_API_KEY")]
+    keys = agent._secret_keys()
     for key in keys:
         text = text.replace(key, agent.printable(key))
     starts = [whole[:n] for whole in [*keys, "\r\n"] for n in range(len(whole))]
     tail = max(filter(text.endswith, starts), key=len)
     return text.removesuffix(tail), tail
+
+
+def _show_call(function: agent.Json) -> None:
+    arguments = agent._as_text(function.get("arguments") or "")
+    line = " ".join(agent.printable(f"{function['name']} {arguments}").split())
+    if len(line) > 76:
+        line = line[:73] + "..."
+    print(agent._paint(f"> {line}", agent._DIM, sys.stderr), file=sys.stderr)

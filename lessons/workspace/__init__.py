@@ -94,7 +94,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     agent._show_answer(answer)
 
 
-def main() -> int:
+def _main() -> int:
     parser = argparse.ArgumentParser(description="Answer a question, with the workspace tools.")
     add_flags(parser)
     return agent.main(run=_run, parser=parser)

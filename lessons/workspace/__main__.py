@@ -1,5 +1,5 @@
 import sys
 
-from lessons.workspace import main
+from lessons.workspace import _main
 
-sys.exit(main())
+sys.exit(_main())

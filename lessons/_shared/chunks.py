@@ -1,0 +1,69 @@
+"""Read a streamed response as plain dicts, and stop one that would never end.
+
+The SDK can read a stream too, but it hides the closing [DONE], and so cannot tell a stream that
+closed properly from one that was cut.
+"""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import agent
+from agent import Json
+
+DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
+
+_MAX_CHUNKS = 250_000  # a chunk holds about one token
+_MAX_BYTES = 100_000_000
+_MAX_SECONDS = 3600
+
+
+class Endless(Exception):
+    """The stream has passed one of the limits."""
+
+
+def read_chunks(response: Any) -> Iterator[Any]:
+    """Yield the chunks of whatever `ask(messages, stream=True)` returned."""
+    if isinstance(response, Iterator):  # they have been through here already
+        yield from response
+    elif hasattr(response, "http_response"):
+        with contextlib.closing(response.http_response):
+            yield from _read_body(response.http_response)
+    else:  # --demo: a whole reply is a stream of one chunk
+        yield agent._as_dict(response)
+
+
+def _read_body(http: Any) -> Iterator[Any]:
+    import httpx2  # the SDK's HTTP library
+
+    body = _bounded(http.iter_bytes())
+    if http.headers.get("content-type", "").startswith(("application/json", "text/html")):
+        yield json.loads(b"".join(body))  # the server did not stream
+        return
+
+    headers = {"content-type": "text/event-stream"}
+    bounded = httpx2.Response(200, headers=headers, content=body, request=http.request)
+    for number, event in enumerate(httpx2.EventSource(bounded, max_event_size=None), 1):
+        if number > _MAX_CHUNKS:
+            raise Endless(f"{_MAX_CHUNKS} chunks")
+        if event.data.startswith("[DONE]"):
+            yield DONE
+            return
+        if event.event == "error":
+            yield {"error": event.data}
+        elif event.data:
+            yield event.json()
+
+
+def _bounded(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    deadline = time.monotonic() + _MAX_SECONDS
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > _MAX_BYTES:
+            raise Endless(f"{_MAX_BYTES} bytes")
+        if time.monotonic() > deadline:
+            raise Endless(f"{_MAX_SECONDS} seconds")
+        yield piece

@@ -1,0 +1,49 @@
+"""Turn a history into messages that every server takes. The history itself is not changed."""
+
+import agent
+from agent import Json
+
+# Some servers, Mistral's among them, insist that user and assistant take turns. These fill the gap
+# between two roles that may not meet, as after the step cap or after a summary.
+_BETWEEN = {
+    ("tool", "user"): {"role": "assistant", "content": "I was stopped before I could answer."},
+    ("user", "user"): {"role": "assistant", "content": "Understood."},
+    ("system", "assistant"): {"role": "user", "content": "Hello."},
+    ("assistant", "assistant"): {"role": "user", "content": "Go on."},
+}
+
+
+def sendable(messages: list[Json]) -> list[Json]:
+    view: list[Json] = []
+    reasons = False
+    for message in map(_plain, messages):
+        roles = (view[-1]["role"] if view else "", message["role"])
+        if roles in _BETWEEN:
+            filler = dict(_BETWEEN[roles])
+            if reasons and filler["role"] == "assistant":
+                filler["reasoning_content"] = ""  # a server that sends this field wants it back
+            view.append(filler)
+        view.append(message)
+        reasons = reasons or "reasoning_content" in message
+    return view
+
+
+def _plain(message: Json) -> Json:
+    """Other programs save nulls, empty lists and odd names, each of which some server refuses."""
+    plain = agent._without_nulls(message)
+    if plain["role"] == "developer":  # OpenAI's newer word
+        plain["role"] = "system"
+
+    content = plain.get("content", "")
+    if isinstance(content, list) and all(map(_is_text, content)):
+        content = agent._join_parts(content)
+    plain["content"] = content
+
+    calls = plain.pop("tool_calls", [])
+    if calls:
+        plain["tool_calls"] = [{**agent._without_nulls(call), "type": "function"} for call in calls]
+    return agent._safe_copy(plain)
+
+
+def _is_text(part: object) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("text"), str)

@@ -1,0 +1,158 @@
+"""Run the same loop over OpenAI's Responses API.
+
+Problem: some models take tools only at /v1/responses, where everything has another name.
+Idea:    it is the same loop. So write one more `ask`, which translates on the way out and back.
+Try:     python -m lessons.responses "What is 1234 * 5678?"
+Watch:   "As Responses input" in the trace, below the messages that it was made from.
+
+    Chat Completions                       Responses
+    a list of messages                     a list of items, called the input
+    a reply, with calls inside it          the output: an item for each thought, text and call
+    "tool_calls", each with an "id"        "function_call" items, each with a "call_id"
+    {"role": "tool", "tool_call_id": …}    {"type": "function_call_output", "call_id": …}
+
+The server could keep the conversation for us. We ask it not to, so our list is still the only
+memory. The model's reasoning must then go back to it whole, so each reply carries its items along.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import agent
+from agent import Json
+from lessons._shared.watch import ITEMS
+
+
+def connect(model: str | None = None) -> Callable[..., Any]:
+    """Do what `agent.connect` does, but return an `ask` that uses the Responses API."""
+    return _translating(agent.connect(model))
+
+
+class _Responses(agent._Connection):
+    """The client, the settings and the advice are inherited. Only the request is new."""
+
+    def __call__(
+        self, messages: list[Json], tools: Any = agent.TOOL_SCHEMAS, stream: bool = False, **_: Any
+    ) -> Json:
+        items = _to_items(messages)
+        schemas = [_flat(schema) for schema in agent._tools_to_send(tools)]
+        with self.explaining_failures():
+            response = self.client.responses.create(
+                model=self.settings.model,
+                input=agent._sendable(items),
+                tools=schemas,
+                store=False,
+                stream=False,  # to a caller that wants a stream, this is one of a single chunk
+                extra_body=self.extra_body,
+            )
+            fields = response.to_dict(warnings=False)
+        try:
+            return _from_response(fields, self.extra_body.get("max_output_tokens"))
+        except (LookupError, TypeError, AttributeError):
+            raise agent._explain("Not a chat reply", fields) from None
+
+
+# ---- On the way out ----
+
+
+def _flat(schema: Json) -> Json:
+    # "strict" would make every optional argument a required one.
+    return {"type": "function", "strict": False, **schema["function"]}
+
+
+def _to_items(messages: list[Json]) -> list[Json]:
+    items = []
+    for message in messages:
+        if message["role"] == "tool":
+            result = {"call_id": message["tool_call_id"], "output": message["content"]}
+            items.append({"type": "function_call_output", **result})
+        else:
+            items += _items_of(message)
+    agent.trace("As Responses input", items)
+    return items
+
+
+def _items_of(message: Json) -> list[Json]:
+    calls = []
+    for call in message.get("tool_calls", []):
+        name = call["function"]["name"]
+        arguments = call["function"]["arguments"]
+        calls.append(dict(type="function_call", call_id=call["id"], name=name, arguments=arguments))
+
+    if ITEMS not in message:  # we wrote it, or it came over Chat Completions
+        text = {"type": "message", "role": message["role"], "content": message["content"]}
+        return [text, *calls] if message["content"] else calls
+
+    # Send back what came, in order. But the loop may have mended a call, so take that from ours.
+    items = []
+    for item in message[ITEMS]:
+        if item["type"] == "function_call":
+            item = item | calls.pop(0)
+        items.append(item)
+    return items
+
+
+# ---- On the way back ----
+
+
+def _from_response(response: Json, token_limit: int | None) -> Json:
+    if response.get("error"):
+        raise agent._explain("The response failed", response["error"])
+
+    items = [agent._without_nulls(item) for item in response["output"]]
+    reply: Json = {"role": "assistant", "content": "", "tool_calls": [], ITEMS: items}
+    for item in items:
+        if item["type"] == "function_call":
+            function = {"name": item.get("name"), "arguments": item.get("arguments")}
+            reply["tool_calls"].append({"id": item.get("call_id"), "function": function})
+        elif item["type"] == "message" and item.get("phase") != "commentary":  # not the answer
+            for part in item["content"]:
+                reply["content"] += part.get("text", "")
+                if part["type"] == "refusal":
+                    reply["refusal"] = part["refusal"]
+
+    usage = response.get("usage") or {}
+    tokens = {
+        "prompt_tokens": usage.get("input_tokens"),
+        "completion_tokens": usage.get("output_tokens"),
+    }
+    reason = _finish_reason(response, tokens["completion_tokens"], token_limit)
+    choice = {"message": reply, "finish_reason": reason}
+    return {"model": response.get("model"), "choices": [choice], "usage": tokens}
+
+
+def _finish_reason(response: Json, written: int | None, token_limit: int | None) -> str:
+    """Say why it ended, in words that the loop knows. The loop refuses half a reply."""
+    if written and token_limit and written >= token_limit:  # local servers call this "completed"
+        return "length"
+    for part in [response, *response["output"]]:
+        status = part.get("status") or "completed"
+        if status != "completed":
+            details = response.get("incomplete_details") or {}
+            return f"incomplete: {details.get('reason') or status}"
+    return "stop"
+
+
+# ---- The command line ----
+
+
+def _translating(ask: Callable[..., Any]) -> Callable[..., Any]:
+    if isinstance(ask, agent._Connection):
+        return _Responses(ask.settings)
+
+    def ask_the_demo(messages: list[Json], **options: Any) -> Any:
+        _to_items(messages)  # only for the trace: the scripted model reads messages
+        return ask(messages, **options)
+
+    return ask_the_demo
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    agent._show_answer(agent.run_agent(question, ask=_translating(ask), max_steps=args.max_steps))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Answer a question over the Responses API.")
+    sys.exit(agent.main(run=_run, parser=parser))

@@ -1,0 +1,72 @@
+"""Check that work grows in line with its input: python tests/benchmark_growth.py
+
+The model is scripted and in this process. Prints medians at the usual size and at ten times that,
+and exits 1 if the larger takes over twenty times as long.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+import agent  # noqa: E402
+from lessons._shared.scripted import call, reply  # noqa: E402
+from lessons.chat import history  # noqa: E402
+from lessons.compaction import Compactor  # noqa: E402
+from lessons.streaming import stream_agent  # noqa: E402
+
+ROUNDS = 5
+
+
+def resuming(turns, folder):
+    messages = []
+    for n in range(turns):
+        messages += [
+            {"role": "user", "content": f"Question {n}"},
+            {"role": "assistant", "content": "", "tool_calls": [call(id=f"c{n}")]},
+            {"role": "tool", "tool_call_id": f"c{n}", "content": "result " * 40},
+            {"role": "assistant", "content": "answer " * 40},
+        ]
+    history.save(folder / "chat.json", messages)
+
+    def run():
+        ask = Compactor(lambda messages, **_: reply("A scripted reply."))
+        agent.run_agent("And now?", ask=ask, messages=history.resume(folder / "chat.json", None))
+
+    return run
+
+
+def assembling(count, _):
+    """The hardest shape: one call, whose name comes again with every fragment."""
+    pieces = ['{"expression": "', *["{a} more "] * count, '"}']
+    chunks = [{"choices": [{"delta": {"tool_calls": [call(arguments=p)]}}]} for p in pieces]
+    chunks.append({"choices": [{"finish_reason": "tool_calls"}]})
+
+    def run():
+        script = iter([iter(chunks), reply("done")])
+        stream_agent("Go.", lambda *_: None, ask=lambda *_, **__: next(script))
+
+    return run
+
+
+def seconds(prepare, size):
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(ROUNDS):
+            run = prepare(size, Path(folder))
+            started = time.perf_counter()
+            run()
+            times.append(time.perf_counter() - started)
+    return median(times)
+
+
+if __name__ == "__main__":
+    met = True
+    for prepare, size, unit in [(resuming, 300, "turns"), (assembling, 10_000, "fragments")]:
+        usual, large = seconds(prepare, size), seconds(prepare, size * 10)
+        print(f"{prepare.__name__} {size} {unit}: {usual:.3f} s; ten times that: {large:.3f} s")
+        met &= large <= 20 * usual
+    sys.exit(0 if met else 1)
