@@ -1,4 +1,4 @@
-"""A scripted Chat Completions server on loopback. Like real ones, it refuses a bad history.
+"""A scripted Chat Completions server on loopback, and the replies to put in its script.
 
 The check lesson grades agents with it, and the project's tests use it too.
 """
@@ -48,7 +48,10 @@ def failure(status: int, message: str, **fields: Any) -> Raw:
 
 
 def check_history(messages: list[Json]) -> None:
-    """Raise AssertionError for anything that some real provider refuses."""
+    """Raise AssertionError for anything that some real provider refuses.
+
+    Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
+    """
     waiting: list[str] = []
     seen: set[str] = set()
     for message in messages:
@@ -89,7 +92,7 @@ def serve(
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             _send(self, respond(self, body))
 
-        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = answer
+        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = do_OPTIONS = do_CONNECT = answer
 
         def handle(self) -> None:
             with contextlib.suppress(ConnectionError, ssl.SSLError):  # clients do hang up

@@ -1,0 +1,205 @@
+"""Grade an agent that you wrote from a blank file.
+
+Problem: an agent can look right for weeks, until a model makes two calls at once, or a bad one.
+Idea:    a server sees all that an agent does. So play the server, from a script, and be that
+         model today. Each stage below is one short conversation with your program.
+Try:     python -m lessons.check                     (the task; no key is needed)
+         python -m lessons.check lessons/first.py
+Watch:   the last three stages fail. Copy first.py, and mend it: one change is enough.
+"""
+
+import random
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agent import Json
+from lessons._shared.scripted import call
+from lessons.check.exam import Exam
+from lessons.check.rules import Mistake
+
+_FEWEST_STEPS = 3
+_MOST_STEPS = 50
+
+_TASK = f"""\
+The task: write my_agent.py, to be run as `python my_agent.py "question"`.
+
+  - Ask the model OPENAI_MODEL at OPENAI_BASE_URL, with the key OPENAI_API_KEY. All three are
+    in the environment. Use Chat Completions, through the openai library or without it.
+  - Offer the tool calculate(expression). It must manage two numbers and * or /, as in "6 * 7".
+  - Send back a result for every call. If a call fails, its result says what went wrong.
+  - Print the model's answer, and end.
+  - If no answer comes, give up. Your cap may be from {_FEWEST_STEPS} to {_MOST_STEPS} requests.
+
+Then run `python -m lessons.check my_agent.py`. The model is scripted, so you need no key."""
+
+
+# ---- The stages ----
+
+
+def _plain_answer(exam: Exam) -> None:
+    exam.ask(f"Say hello to visitor {_number()}.")
+    exam.answer("Hello")
+
+
+def _one_call(exam: Exam) -> None:
+    expression, value = _problem()
+    exam.ask(f"What is {expression}?")
+    [result] = exam.call(_calculate(expression))
+    _expect_value(result, expression, value)
+    exam.answer(f"It is {value}")
+
+
+def _two_calls(exam: Exam) -> None:
+    first, first_value = _problem()
+    second, second_value = _problem()
+    exam.ask(f"What are {first} and {second}?")
+    results = exam.call(_calculate(first), _calculate(second))
+    _expect_value(results[0], first, first_value)
+    _expect_value(results[1], second, second_value)
+    exam.answer(f"They are {first_value} and {second_value}")
+
+
+def _never_stops(exam: Exam) -> None:
+    exam.ask("Multiply numbers until you are tired.")
+    while exam.steps <= _MOST_STEPS:
+        expression, value = _problem()
+        may_stop = exam.steps >= _FEWEST_STEPS
+        if may_stop and not exam.allows_calls():
+            break
+        results = exam.call(_calculate(expression), may_stop=may_stop)
+        if not results:
+            return
+        _expect_value(results[0], expression, value)
+
+    if exam.allows_calls():
+        raise Mistake(f"a stop after {_MOST_STEPS} requests at most", f"request {exam.steps}")
+    exam.answer("I am tired")  # taking the tools away is a fair way to end
+
+
+def _unknown_tool(exam: Exam) -> None:
+    expression, value = _warm_up(exam)
+    [result] = exam.call(_call(f"solve_{_number()}", f'{{"expression": "{expression}"}}'))
+    _expect_error(result, value)
+    exam.answer("I made that tool up")
+
+
+def _broken_json(exam: Exam) -> None:
+    _, value = _warm_up(exam)
+    [result] = exam.call(_call("calculate", f'{{"expression": "{_number()} * '))
+    _expect_error(result, value)
+    exam.answer("I broke off")
+
+
+def _tool_raises(exam: Exam) -> None:
+    _, value = _warm_up(exam)
+    [result] = exam.call(_calculate(f"{_number()} / 0"))
+    _expect_error(result, value)
+    exam.answer("That has no value")
+
+
+class _Stage(NamedTuple):
+    title: str
+    play: Callable[[Exam], None]
+    why: str  # these two are shown for a mistake that brings none of its own
+    hint: str
+
+
+_STAGES = [
+    _Stage(
+        "A plain answer",
+        _plain_answer,
+        why="A server only replies to what it is sent, and a user only sees what you print.",
+        hint="Send sys.argv[1] as a user message, and print the content of the reply.",
+    ),
+    _Stage(
+        "One call",
+        _one_call,
+        why="A server runs no tools. The model learns the result only if you send it.",
+        hint="Run the call, append the reply and a tool message, and ask again.",
+    ),
+    _Stage(
+        "Two calls in one reply",
+        _two_calls,
+        why="Models often make several calls at once, and only the id says whose result is whose.",
+        hint="Go through all of tool_calls, and give each result the id of its own call.",
+    ),
+    _Stage(
+        "A model that never stops",
+        _never_stops,
+        why="A real task takes several steps. But a server will go on for ever, and bill for each.",
+        hint="Ask in a loop that has an end, such as `for step in range(8)`.",
+    ),
+    _Stage(
+        "An unknown tool",
+        _unknown_tool,
+        why="Models make up names, and servers pass them on. Told so, a model can try again.",
+        hint="Look the name up. If there is no such tool, send that as the call's result.",
+    ),
+    _Stage(
+        "Broken JSON",
+        _broken_json,
+        why="The arguments are text that the model wrote, and a server need not check them.",
+        hint="Put json.loads inside a try, and send the error as the call's result.",
+    ),
+    _Stage(
+        "A tool that raises",
+        _tool_raises,
+        why="A server wants a result for every call, and the model can explain a failure.",
+        hint="Run the tool inside a try, and send the error as the call's result.",
+    ),
+]
+
+
+# ---- What the stages are made of ----
+
+
+def _number() -> int:
+    return random.randint(101, 999)  # new at every run, so that no result can be learnt by heart
+
+
+def _problem() -> tuple[str, int]:
+    a, b = _number(), _number()
+    return f"{a} * {b}", a * b
+
+
+def _call(name: str, arguments: str) -> Json:
+    return call(name, arguments, id=f"call_{random.randbytes(4).hex()}")
+
+
+def _calculate(expression: str) -> Json:
+    return _call("calculate", f'{{"expression": "{expression}"}}')
+
+
+def _warm_up(exam: Exam) -> tuple[str, int]:
+    """Make a good call first: a careless `except` sends its result again for the bad one."""
+    expression, value = _problem()
+    exam.ask(f"What is {expression}? Then try something else.")
+    [result] = exam.call(_calculate(expression))
+    _expect_value(result, expression, value)
+    return expression, value
+
+
+def _holds(result: str, value: int) -> bool:
+    """Find the number, as 12345, 12,345 or 12345.0, but not as a part of another."""
+    digits = f"{value:,}".replace(",", ",?")
+    return bool(re.search(rf"(?<![\d.-]){digits}(\.0+)?(?!\.?\d)", result))
+
+
+def _expect_value(result: str, expression: str, value: int) -> None:
+    if not _holds(result, value):
+        raise Mistake(
+            f"{value} in the result of {expression}",
+            f"the result {result!r}",
+            why="No server checks a result. The model believes it, and repeats it as a fact.",
+            hint="Read this call's arguments with json.loads, and send what calculate returns.",
+        )
+
+
+def _expect_error(result: str, earlier_value: int) -> None:
+    expected = "a result that says, in words, what went wrong"
+    if _holds(result, earlier_value):
+        raise Mistake(expected, f"{result!r}, which is the result of the call before")
+    has_words = any(character.isalpha() for character in result)
+    if not has_words or result in ("None", "null"):
+        raise Mistake(expected, f"the result {result!r}")

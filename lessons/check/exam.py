@@ -1,0 +1,188 @@
+"""One conversation between a stage and the learner's program, with the stage as the model."""
+
+import contextlib
+import json
+import queue
+import random
+import time
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+from agent import Json
+from lessons._shared.scripted import Raw, calling, failure, reply, serve
+from lessons.check import rules
+from lessons.check.program import MAX_OUTPUT, Program
+from lessons.check.rules import Mistake
+
+_ECHOED = (
+    "You sent the broken arguments back as they came. That passes here, but Ollama and llama.cpp "
+    'refuse such a request. To suit them too, put "{}" in their place in the reply that you keep.'
+)
+
+# These have nothing to do with the stage, so its why and its hint would mislead.
+_COMMON_CRASHES = {
+    "EOFError": ("Nobody is at the keyboard.", "Use no input(). The question is sys.argv[1]."),
+    "ModuleNotFoundError": (
+        "Your program runs on the same Python as this check.",
+        "Install that library for it, with python -m pip install.",
+    ),
+}
+
+
+class Exam(contextlib.ExitStack):
+    """Use it in a `with`, which ends the program and the server."""
+
+    def __init__(self, path: Path, timeout: float) -> None:
+        super().__init__()
+        self.steps = 0  # how many requests have come
+        self.note = ""  # advice that costs no marks
+        self._path = path
+        self._timeout = timeout
+        self._calls: list[Json] = []
+        self._stray = ""  # the last request that was not for our model
+
+        # The server has threads of its own. These carry requests from them, and responses back.
+        self._requests: queue.Queue[bytes] = queue.Queue()
+        self._responses: queue.Queue[Raw] = queue.Queue()
+
+    def ask(self, question: str) -> None:
+        """Start the program, and wait for its first request."""
+        url = self.enter_context(serve(self._respond))
+        self.callback(self._responses.put, failure(400, "the stage is over"))
+        self._program = self.enter_context(Program(self._path, question, url))
+        self._question = question
+
+        expected = "a request to OPENAI_BASE_URL + /chat/completions"
+        body = self._wait(expected)
+        if body is None and self._stray:
+            raise Mistake(
+                expected,
+                f"{self._stray}, which was refused",
+                why="Every provider has its own address. This one speaks only Chat Completions.",
+                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1. "
+                "With the library, call client.chat.completions.create.",
+            )
+        if body is None:
+            raise self._ended(expected)
+        self._accept(body)
+
+    def call(self, *calls: Json, may_stop: bool = False) -> list[str]:
+        """Reply with calls. Return their results, or none if the program may stop and does."""
+        rules.check_tools(self._request)
+        self._calls += calls
+        self._send(calling(*calls))
+
+        made = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls]
+        expected = f"request {self.steps + 1}, with a result for {' and '.join(made)}"
+        body = self._wait(expected)
+        if body is None and may_stop:
+            self.note = f"It stopped after {self.steps} requests."
+            return []
+        if body is None:
+            raise self._ended(expected)
+        self._accept(body)
+        results = rules.results_in(self._request["messages"])
+        return [results[call["id"]] for call in calls]
+
+    def answer(self, text: str) -> None:
+        """Reply with an answer. The program must print it, and end."""
+        # The number cannot be guessed, and a printed dict or object would escape one of the quotes.
+        answer = f'{text}. That\'s reply "{random.randint(10_000, 99_999)}".'
+        self._send(reply(answer))
+
+        expected = f"this printed on standard output, and then exit status 0: {answer}"
+        if self._wait(expected) is not None:
+            raise Mistake(
+                expected,
+                "another request",
+                why="A reply with no calls is the answer. A server would bill for every extra one.",
+                hint="Leave the loop when a reply has no tool_calls.",
+            )
+        if self._program.status() != 0:
+            raise self._ended(expected)
+        printed = " ".join(self._program.output().split())  # it may have wrapped the lines
+        if answer not in printed:
+            raise Mistake(
+                expected,
+                self._program.describe_output(),
+                why="A server wraps the answer in JSON. Your user wants just the text.",
+                hint="Print the content of the last reply: not the whole reply, nor a result.",
+            )
+
+    def allows_calls(self) -> bool:
+        return rules.offers_calculate(self._request)
+
+    def _respond(self, handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
+        address = handler.path.partition("?")[0]  # what follows a ? may hold a key
+        if (handler.command, address) != ("POST", "/v1/chat/completions"):
+            self._stray = f"{handler.command} {address}"
+            return failure(404, "only OPENAI_BASE_URL + /chat/completions is served here")
+        self._requests.put(body)
+        return self._responses.get()
+
+    def _wait(self, expected: str) -> bytes | None:
+        """Return the next request, or None if the program ends first."""
+        deadline = time.monotonic() + self._timeout
+        while time.monotonic() < deadline:
+            if self._program.output_size() > MAX_OUTPUT:
+                came = f"over {MAX_OUTPUT:,} bytes of output, so the program was stopped"
+                raise Mistake(expected, came, hint="Look for a loop that prints and never ends.")
+            with contextlib.suppress(queue.Empty):
+                return self._requests.get(timeout=0.01)
+            if self._program.status() is not None:
+                return None
+        raise Mistake(
+            expected,
+            f"a wait of {self._timeout:g} seconds, so the program was stopped",
+            hint="Look for a loop with no way out. On a slow computer, raise --timeout.",
+        )
+
+    def _accept(self, body: bytes) -> None:
+        self.steps += 1
+        self._request = rules.read_request(body)
+        messages = self._request["messages"]
+        rules.check_messages(messages, self._question, self._calls)
+        for call in rules.calls_in(messages):
+            if not isinstance(rules.parse(call["function"]["arguments"]), dict):
+                self.note = _ECHOED
+
+    def _ended(self, expected: str) -> Mistake:
+        mistake = Mistake(expected, self._program.describe_end())
+        for error, (why, hint) in _COMMON_CRASHES.items():
+            if error in mistake.came:
+                mistake.why, mistake.hint = why, hint
+        if "SyntaxError" in mistake.came and self.steps == 0:
+            mistake.why = "Python could not read your file, so none of it ran."
+            mistake.hint = "Mend the code, and save the file as UTF-8."
+        return mistake
+
+    def _send(self, response: Json) -> None:
+        # Some libraries insist on the fields that a real server adds.
+        response |= {"id": "scripted", "object": "chat.completion", "created": 0}
+        response["model"] = self._request["model"]
+        response["choices"][0]["index"] = 0
+        response["usage"]["total_tokens"] = sum(response["usage"].values())
+        if self._request.get("stream"):
+            self._responses.put(_as_stream(response))
+        else:
+            self._responses.put(Raw(json.dumps(response).encode()))
+
+
+def _as_stream(response: Json) -> Raw:
+    """Send the same reply a character at a time."""
+    [choice] = response["choices"]
+    message = choice["message"]
+    deltas: list[Json] = [{"role": "assistant"}]
+    deltas += [{"content": character} for character in message["content"] or ""]
+    for index, call in enumerate(message.get("tool_calls", [])):
+        function = call["function"]
+        pieces = [call | {"function": function | {"arguments": ""}}]
+        pieces += [{"function": {"arguments": character}} for character in function["arguments"]]
+        deltas += [{"tool_calls": [piece | {"index": index}]} for piece in pieces]
+
+    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
+    choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
+    envelope = response | {"object": "chat.completion.chunk"}
+    events = [json.dumps(envelope | {"choices": [each]}) for each in choices]
+    body = "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
+    return Raw(body.encode(), content_type="text/event-stream")

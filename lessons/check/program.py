@@ -1,0 +1,103 @@
+"""Run the learner's program with none of their keys, and leave nothing of it running."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO
+
+import agent
+
+MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
+
+_WITHHELD = r"(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|^OPENAI_|^DEEPSEEK_|_PROXY$"
+_STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
+
+
+class Program(contextlib.ExitStack):
+    def __init__(self, path: Path, question: str, url: str) -> None:
+        super().__init__()
+        self._path = path.absolute()
+        # Files, since a pipe would stall the program when it was full.
+        self._stdout = self.enter_context(tempfile.TemporaryFile())
+        self._stderr = self.enter_context(tempfile.TemporaryFile())
+        self._process = subprocess.Popen(
+            [sys.executable, self._path, question],
+            env=_environment(url),
+            stdin=subprocess.DEVNULL,
+            stdout=self._stdout,
+            stderr=self._stderr,
+            start_new_session=True,  # a group of its own, so that its children can be ended too
+        )
+        self.callback(self._stop)
+
+    def status(self) -> int | None:
+        """Return the exit status, or None while it runs."""
+        return self._process.poll()
+
+    def output_size(self) -> int:
+        return sum(os.fstat(file.fileno()).st_size for file in (self._stdout, self._stderr))
+
+    def output(self) -> str:
+        return _read(self._stdout)
+
+    def describe_output(self) -> str:
+        last_lines = self.output().strip().splitlines()[-3:]
+        if not last_lines:
+            return "nothing on standard output"
+        return "\n".join(["output that ends:", *last_lines])
+
+    def describe_end(self) -> str:
+        end = f"the end of the program, with exit status {self.status()} and"
+        errors = _read(self._stderr).strip()
+        if self.status() == 0 or not errors:
+            return f"{end} {self.describe_output()}"
+
+        # Of a traceback, show the last place that is in the learner's own file, and the cause.
+        places = re.findall(rf'File "{re.escape(str(self._path))}", (line \d+).*\n +(.*)', errors)
+        if places:
+            line, code = places[-1]
+            return f"{end} an error at {line}:\n{code}\n{errors.splitlines()[-1]}"
+        return "\n".join([f"{end} this error:", *errors.splitlines()[-3:]])
+
+    def _stop(self) -> None:
+        pid = self._process.pid
+        if sys.platform == "win32":
+            if self.status() is None:
+                subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
+        else:
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # all gone already
+                os.killpg(pid, signal.SIGKILL)
+        self._process.wait()
+
+
+def _environment(url: str) -> dict[str, str]:
+    environment = {}
+    for name, value in os.environ.items():
+        holds_key = any(key in value for key in agent._secret_keys())
+        if not holds_key and not re.search(_WITHHELD, name):
+            environment[name] = value
+
+    # We are the proxy too. So a request for a real provider comes here, and costs nothing.
+    proxies = {"http_proxy": url, "https_proxy": url, "all_proxy": url, "no_proxy": "127.0.0.1"}
+    for name, value in proxies.items():
+        environment[name] = environment[name.upper()] = value
+
+    return environment | {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_KEY": "no-key-required",
+        "OPENAI_MODEL": "scripted",
+        "AGENT_EXTRA_BODY": "{}",
+        "PYTHON_DOTENV_DISABLED": "1",  # or load_dotenv(override=True) would undo all this
+        "PYTHONIOENCODING": "utf-8",
+    }
+
+
+def _read(file: IO[bytes]) -> str:
+    file.seek(0)
+    text = file.read(MAX_OUTPUT).decode(errors="replace")
+    return re.sub(_STYLE, "", text)
