@@ -186,3 +186,18 @@ def test_an_undo_that_fails_can_be_tried_again(monkeypatch):
         broken.setattr(os, "fsync", lambda _: os.close(-1))
         assert "Could not put back 'a.txt'" in changes.undo()
     assert "Put back" in changes.undo() and A.read_bytes() == ORIGINAL
+
+
+def test_a_file_too_large_to_keep_is_still_replaced_and_undo_says_so(capsys):
+    changes = switch_on("--root", "root", "--write")
+    A.write_bytes(b"x" * 5_000_001)
+    assert write("a.txt", "small") == "wrote 5 bytes to a.txt"
+    assert "too large for a diff" in capsys.readouterr().err
+    assert changes.undo().startswith("Cannot put back 'a.txt'") and A.read_bytes() == b"small"
+
+
+def test_a_file_too_large_to_keep_is_not_replaced_without_a_yes(monkeypatch):
+    switch_on("--root", "root", "--write", "--confirm")
+    A.write_bytes(b"x" * 5_000_001)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
+    assert "declined" in write("a.txt", "small") and A.stat().st_size == 5_000_001

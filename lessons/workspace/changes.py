@@ -31,6 +31,7 @@ class _Change:
     after: bytes
     new_folders: list[Path]
     whole: bool = True  # False if someone else changed the file between two writes of the turn
+    kept: bool = True  # False if the file was too large to hold in `before`
 
 
 class Changes:
@@ -67,6 +68,9 @@ class Changes:
         return agent.printable("\n".join(reversed(report)))
 
     def _write(self, path: Path, name: str, after: bytes) -> None:
+        if path.is_file() and path.stat().st_size > _MAX_FILE:
+            return self._replace_large_file(path, name, after)
+
         before = _contents(path)
         if self._confirm and after != before:
             _ask(name, before, after)
@@ -81,6 +85,15 @@ class Changes:
         if not self._confirm:
             diff, _ = _diff(name, before, after, max_rows=60)
             print(diff, file=sys.stderr, flush=True)
+
+    def _replace_large_file(self, path: Path, name: str, after: bytes) -> None:
+        notice = f"Replacing all of {name!r}. It is too large for a diff, or for /undo."
+        if not self._confirm:
+            print(agent.printable(notice), file=sys.stderr, flush=True)
+        elif not agrees(notice, "Write it?"):
+            raise PermissionError("the user declined this change")
+        write_atomically(path, after)
+        self._remember(path, _Change(name, b"", after, [], kept=False))
 
     def _remember(self, path: Path, change: _Change) -> None:
         if self._new_turn:
@@ -106,6 +119,8 @@ def _ask(name: str, before: bytes | None, after: bytes) -> None:
 
 def _take_back(path: Path, change: _Change) -> str:
     name = repr(change.name)
+    if not change.kept:
+        return f"Cannot put back {name}: it was over {_MAX_FILE} bytes, so no copy was kept."
     if not _still_holds(path, change.after):
         return f"Left {name} alone: it has been changed since."
 
