@@ -1,0 +1,48 @@
+"""Recording is an `ask` around the real one, which keeps each response."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import agent
+from agent import AgentError, Json
+from lessons.replay import _file
+
+
+def record(
+    path: Path, question: str, ask: Callable[..., Any], model: str, tools: list[str], max_steps: int
+) -> None:
+    """Run the agent and show its answer. However the run ends, save it."""
+    messages: list[Json] = []
+    responses: list[Json] = []
+    recording: Json = {
+        "version": _file.VERSION,
+        "model": model,
+        "max_steps": max_steps,
+        "ending": {"status": _file.STOPPED, "text": "The recorded run was interrupted here."},
+        "messages": messages,
+        "tools": [],
+        "responses": responses,
+    }
+
+    def recording_ask(messages: list[Json], tools: list[Json]) -> Any:
+        recording["tools"] = tools
+        _file.save(path, recording)  # first, so that a bad path is found before you have paid
+        response = ask(messages, tools=tools)
+        responses.append(response)
+        return response
+
+    try:
+        answer = agent.run_agent(
+            question, ask=recording_ask, messages=messages, tools=tools, max_steps=max_steps
+        )
+        recording["ending"] = {"status": _file.ANSWERED, "text": answer}
+        agent._show_answer(answer)
+    except AgentError as error:
+        if error.status in (_file.FAILED, _file.CAPPED):
+            recording["ending"] = {"status": error.status, "text": str(error)}
+        raise
+    finally:
+        if messages:  # a run that was refused at the start leaves no file
+            _file.save(path, recording)
+            agent.trace(f"Saved the run in {path}")
