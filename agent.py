@@ -32,7 +32,7 @@ whose names start with "_" are explained further down: you need not look them up
     5. Inside the clock and the calculator
 """
 
-# Nearly all of these serve the later parts. Skip ahead to part 1.
+# Nearly all of these imports and type names serve the later parts. Skip ahead to part 1.
 import argparse
 import ast
 import contextlib
@@ -89,8 +89,8 @@ def run_agent(
     run_calls: _RunCalls | None = None,
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    # Unless you passed your own, these two become the next two functions in this file.
-    # ask(messages) makes a request with your settings, and run_calls(calls) runs tools.
+    # Unless you passed your own, these two become the next two functions in this file:
+    # `ask` is _ask_model with all but the messages filled in, and `run_calls` is run_calls.
     ask, run_calls = _prepare(question, model, tools, ask, run_calls)
 
     # This list is the agent's whole memory. The model keeps none.
@@ -156,7 +156,7 @@ def _ask_model(
 
 
 def run_calls(calls: list[Json]) -> Iterable[str]:
-    """Run one reply's calls in turn. With `yield`, the loop gets each result once it is ready."""
+    """Run the calls in turn. `yield` is like returning a list, but one result at a time."""
     for call in calls:
         function = call["function"]
         yield execute_tool(function["name"], function.get("arguments"))
@@ -165,7 +165,7 @@ def run_calls(calls: list[Json]) -> Iterable[str]:
 def execute_tool(name: str, raw_arguments: object) -> str:
     """Run one call, and return its result as text, since a message can hold nothing else."""
     try:
-        # Models do make up names.
+        # TOOL_FUNCTIONS, in part 2, is a dict from name to function. Models do make up names.
         if name not in TOOL_FUNCTIONS:
             raise ValueError(_unknown_tool(name, TOOL_FUNCTIONS))
 
@@ -284,6 +284,7 @@ TOOL_FUNCTIONS: dict[str, Callable[..., Any]] = {
 # To write an agent in a blank file, you need the loop, the request, json.loads, and the two
 # tables. Leave out the trace and the other helpers: append the reply as it is, and send back
 # str(result) or repr(error). The helpers are for the days when a model or a server misbehaves.
+# The first that you will miss is _safe_copy, which puts "{}" in place of broken arguments.
 
 
 # ==== Part 3. Real providers ======================================================================

@@ -1,4 +1,4 @@
-"""Keep a long conversation within the model's context.
+"""Keep a long conversation within the model's context: the most that it can read at once.
 
 Problem: every request carries the whole conversation, until it costs too much or does not fit.
 Idea:    what is sent need not be what is kept. Past a budget, have the model summarise the older
@@ -8,6 +8,9 @@ Try:     python -m lessons.compaction --budget 1500        then ask five or six 
 Watch:   for "Compacted" in the trace. /history still shows every message.
 
 A turn is one question, and all that follows it up to the next question.
+
+    kept:  system, turn 1, turn 2, turn 3, turn 4
+    sent:  system, a summary,      turn 3, turn 4
 """
 
 import argparse
@@ -36,20 +39,22 @@ class Compactor:
     def __init__(self, ask: Callable[..., Any], budget: int = _BUDGET) -> None:
         if budget < 1:
             raise AgentError("--budget must be 1 or more.", 2)
-        self._ask = watched(ask)
+        self._ask = watched(ask)  # it warns if the server drops messages all the same
         self._budget = budget
         self._covered: list[Json] = []  # the older messages that the summary stands for
         self._summary: list[Json] = []  # no message, or one
         self._failed_at = -1  # the turn in which a summary failed; the next one tries again
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
+        """This method lets the object be called like a function: it is ask(messages)."""
         system = messages[:1] if messages[0]["role"] == "system" else []
         rest = messages[len(system) :]
         if rest[: len(self._covered)] != self._covered:  # the chat was reset
             self._covered = []
             self._summary = []
+            self._failed_at = -1
 
-        recent = rest[len(self._covered) :]
+        recent = rest[len(self._covered) :]  # what the summary does not stand for
         too_long = _size(system + self._summary + recent) > self._budget
         if too_long and self._failed_at != len(_turns(rest)):
             try:
@@ -60,18 +65,19 @@ class Compactor:
             recent = rest[len(self._covered) :]
 
         view = self._fitted(system + self._summary + recent)
-        if too_long or self._summary:
+        if self._summary or (too_long and _size(view) < _size(messages)):
             agent.trace(f"Compacted: these {len(view)} messages are sent instead", view)
         return self._ask(view, **options)
 
     def _summarise_older_turns(self, system: list[Json], turns: list[list[Json]]) -> None:
         # Keep the current turn, and as many before it as fit in half the budget. The other half
         # is room to grow, so that the next turn does not need a summary too.
-        room = self._budget / 2 - _size(system + turns.pop())
+        current = turns.pop()
+        room = self._budget / 2 - _size(system + current)
         while turns and _size(turns[-1]) <= room:
             room -= _size(turns.pop())
 
-        for batch in _batches(turns, self._budget):
+        for batch in _batches(turns, self._budget):  # the turns that are left are the older ones
             self._summary = self._summarise(system + self._summary + batch)
             self._covered += batch
 
@@ -86,7 +92,7 @@ class Compactor:
 
     def _fitted(self, messages: list[Json]) -> list[Json]:
         """Return copies of the messages, with results shortened, oldest first, until they fit."""
-        view = sendable(messages)
+        view = sendable(messages)  # copies, in a form that every server takes
         excess = _size(view) - self._budget
         for message in view:
             if excess > 0 and message["role"] == "tool":

@@ -4,6 +4,9 @@ Problem: a schema written by hand repeats the signature, and in time the two dri
 Idea:    pydantic turns the annotations into both the schema and the check of the arguments.
 Try:     python -m lessons.decorator       (no key)
 Watch:   where each annotation, default and docstring line ends up in the schema.
+
+A decorator is a function that is handed a function: `@tool` above `def pick` means
+`pick = tool(pick)`. pydantic is a library that checks data against annotations.
 """
 
 import argparse
@@ -19,7 +22,11 @@ from pydantic import TypeAdapter, validate_call
 import agent
 from agent import Json
 
+# The line "Args:" in a docstring, and the indented or empty lines below it.
 _ARGS = re.compile(r"^Args:\n((?: .*\n?|\n)*)", re.MULTILINE)
+
+# One entry there, such as "count (int): How many", with any lines that are indented further.
+_ENTRY = re.compile(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 .*)*)", re.MULTILINE)
 
 
 def tool(
@@ -30,7 +37,7 @@ def tool(
     schema: Json | None = None,
 ) -> Callable[..., Any]:
     """Register a function, as `@tool` or `@tool(name=...)`. `schema` describes its parameters."""
-    if function is None:
+    if function is None:  # tool(name=...) comes first, and what it returns gets the function
         return partial(tool, name=name, description=description, schema=schema)
     name = name or function.__name__
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
@@ -46,7 +53,7 @@ def tool(
         "description": description or _ARGS.sub("", doc).strip(),
         "parameters": _derive_schema(function, details) if schema is None else schema,
     }
-    checked = validate_call(function)
+    checked = validate_call(function)  # the same function, but it checks its arguments first
     remove_tool(name)
     agent.TOOL_SCHEMAS.append({"type": "function", "function": definition})
     agent.TOOL_FUNCTIONS[name] = checked
@@ -56,18 +63,19 @@ def tool(
 def remove_tool(name: str) -> None:
     """Take a tool out of both tables, so that it is neither offered nor run."""
     agent.TOOL_FUNCTIONS.pop(name, None)
-    agent.TOOL_SCHEMAS[:] = [s for s in agent.TOOL_SCHEMAS if s["function"]["name"] != name]
+    others = [schema for schema in agent.TOOL_SCHEMAS if schema["function"]["name"] != name]
+    agent.TOOL_SCHEMAS[:] = others  # in place, for those who hold this list already
 
 
 def _derive_schema(function: Any, details: str) -> Json:
     for parameter in inspect.signature(function).parameters.values():
+        # A model passes every argument by name, so *args could never be filled.
         by_name = parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL)
         if not by_name or parameter.annotation is parameter.empty:
             raise TypeError(f"Make {parameter.name!r} a named parameter with a type annotation.")
-    schema = TypeAdapter(function).json_schema()
-    # An entry is "name: text", and goes on over lines that are indented further.
-    entries = re.findall(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 .*)*)", details, re.MULTILINE)
-    described = {name: " ".join(text.split()) for _, name, text in entries}
+
+    schema = TypeAdapter(function).json_schema()  # pydantic does the real work
+    described = {name: " ".join(text.split()) for _, name, text in _ENTRY.findall(details)}
     for name, about in schema["properties"].items():
         about.pop("title", None)  # it only repeats the name, and every token is paid for
         if name in described:

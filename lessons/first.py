@@ -3,6 +3,8 @@
 A model can only write text. So we describe a function to it (a tool), it asks us to run that
 function (a call), we send back the result, and we go round again until it answers.
 
+It needs a model. Name one in a file called .env: .env.example shows how.
+
 This one does not survive an unknown tool, broken JSON, a tool that raises or a server that fails.
 It takes half a reply for a whole one, and trusts this folder's .env. agent.py mends all of that.
 """
@@ -13,13 +15,14 @@ import os
 import re
 import sys
 from decimal import Decimal
-from typing import Any
+from typing import Any  # only for the type checker
 
 from dotenv import load_dotenv
 from openai import OpenAI
 
 
 def calculate(expression: str) -> str:
+    """An ordinary function: text in, text out. How it works does not matter."""
     found = re.fullmatch(r"(-?[\d.]+) *([-+*/]) *(-?[\d.]+)", expression.strip())
     if not found:
         raise ValueError("give two numbers with one of + - * / between them")
@@ -52,16 +55,17 @@ def run(question: str) -> None:
 
     for _ in range(8):  # a cap, or a confused model could go on for ever
         response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
-        reply: Any = response.choices[0].message
-        messages.append(reply)
+        reply: Any = response.choices[0].message  # there is just one choice
+        messages.append(reply)  # the model forgets, so it all goes again next time
         if not reply.tool_calls:  # no calls: this is the answer
             print(reply.content)
             return
 
         for call in reply.tool_calls:  # the model has only asked; we do the running
-            arguments = json.loads(call.function.arguments)  # they come as JSON text
-            result = FUNCTIONS[call.function.name](**arguments)
+            arguments = json.loads(call.function.arguments)  # from '{"expression": "6 * 7"}'
+            result = FUNCTIONS[call.function.name](**arguments)  # calculate(expression="6 * 7")
             print(f"{call.function.name} {arguments} -> {result}")
+            # The content must be text, and the id says which call it answers.
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
     sys.exit("No answer after 8 steps.")
 

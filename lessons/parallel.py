@@ -5,6 +5,19 @@ Idea:    tools mostly wait, so threads are enough. But only tools that just look
          a read that follows a write has to see the write.
 Try:     python -m lessons.parallel "Search for the population of Lima, Oslo, Hanoi and Accra"
 Watch:   the times in the trace: the results arrive together, and still in the order asked.
+
+In short, if every tool only looked (a thread is a line of work that runs beside the others):
+
+    from concurrent.futures import ThreadPoolExecutor
+
+    def run_one(call):
+        return agent.execute_tool(call["function"]["name"], call["function"]["arguments"])
+
+    def run_all(calls):
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(run_one, calls))
+
+    agent.run_agent("What are 6 * 7 and 8 * 9?", run_calls=run_all)
 """
 
 import argparse
@@ -21,7 +34,7 @@ from agent import Json
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
 # so forgetting to costs time and never data.
 READ_ONLY = {"calculate", "get_current_time", "web_search", "list_dir", "read_file"}
-_AT_ONCE = 8
+_AT_ONCE = 8  # so that a reply with a hundred searches does not start them all together
 
 
 def run_parallel(calls: list[Json]) -> Iterator[str]:
@@ -42,13 +55,13 @@ def _run_together(calls: list[Json]) -> Iterator[str]:
     for first in range(0, len(calls), _AT_ONCE):
         futures = [_start(call) for call in calls[first : first + _AT_ONCE]]
         for future in futures:
-            while not future.done():
-                wait([future], timeout=0.1)  # Windows notices Ctrl-C only between waits
+            while not future.done():  # result() would wait too, but on Windows deaf to Ctrl-C
+                wait([future], timeout=0.1)
             yield future.result()
 
 
 def _start(call: Json) -> Future[str]:
-    """Start a call on a thread of its own, and return the place where its result will be."""
+    """Start a call on a thread. Return a Future: a box that the thread will fill later."""
     future: Future[str] = Future()
 
     def work() -> None:

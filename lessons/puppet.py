@@ -4,8 +4,10 @@ Problem: it is hard to believe how little a model is told, and that all it does 
 Idea:    the loop takes any function as its `ask`. This one shows you the request, and reads the
          reply from your keyboard. The loop and the tools are the real ones.
 Try:     python -m lessons.puppet "What is 1234 * 5678?"        (no key)
-Watch:   every request holds everything again. Then misbehave: leave out a brace, make up a tool,
-         or give an answer that the result does not support. Which of these does the loop notice?
+Watch:   every request holds everything again. Then misbehave: leave out the last brace, make up a
+         tool, or give an answer that the result does not support. Which does the loop notice?
+
+The idea is in ask_person and _play. The rest reads your typing, and can be skipped.
 """
 
 import argparse
@@ -43,15 +45,15 @@ def _read_reply() -> Json:
     while True:
         line = _read_line()
         function = _as_call(line.removesuffix("&").strip())
-        if function is None:
+        if function is None:  # the answer, unless lines that ended in & have brought calls
             return {"content": line, "tool_calls": calls}
-        calls.append({"function": function})  # the loop gives it an id
+        calls.append({"function": function})  # agent._mend_calls adds the missing id
         if not line.endswith("&"):
             return {"tool_calls": calls}
 
 
 def _as_call(line: str) -> Json | None:
-    """Split a name from its arguments. Finding the faults in either is the loop's job."""
+    """A call is a name and then a {. Finding the faults in it is the loop's job."""
     found = re.fullmatch(r"([A-Za-z0-9_.-]+)\s*([{｛].*)", line)  # ｛ is from a Chinese keyboard
     if not found:
         return None

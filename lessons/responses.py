@@ -10,9 +10,50 @@ Watch:   "As Responses input" in the trace, below the messages that it was made 
     a reply, with calls inside it          the output: an item for each thought, text and call
     "tool_calls", each with an "id"        "function_call" items, each with a "call_id"
     {"role": "tool", "tool_call_id": …}    {"type": "function_call_output", "call_id": …}
+    a schema's fields inside "function"    the same fields, at its top level
 
-The server could keep the conversation for us. We ask it not to, so our list is still the only
-memory. The model's reasoning must then go back to it whole, so each reply carries its items along.
+Here is one run. Each request's "input" is all the items so far, and its "output" is the next few.
+
+    we      {"type": "message", "role": "user", "content": "What is 6 * 7?"}
+    output  {"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAAB…"}
+            {"type": "function_call", "call_id": "call_1",
+             "name": "calculate", "arguments": '{"expression": "6 * 7"}'}
+    we      {"type": "function_call_output", "call_id": "call_1", "output": "42"}
+    output  {"type": "message", "role": "assistant",
+             "content": [{"type": "output_text", "text": "It is 42."}]}
+
+Reasoning is the model's notes to itself. The server could keep those for us, but we ask it not
+to (store=False), so our list is still the only memory and they must go back whole.
+
+In short, with an openai `client`:
+
+    def ask(messages):
+        items = []
+        for message in messages:
+            if message["role"] == "assistant":
+                items += message["responses_items"]  # just as they came
+            elif message["role"] == "tool":
+                result = {"call_id": message["tool_call_id"], "output": message["content"]}
+                items.append({"type": "function_call_output", **result})
+            else:
+                items.append({"type": "message", **message})
+
+        tools = [{"type": "function", **schema["function"]} for schema in agent.TOOL_SCHEMAS]
+        response = client.responses.create(model=model, input=items, tools=tools, store=False)
+
+        reply = {"role": "assistant", "content": response.output_text, "tool_calls": []}
+        reply["responses_items"] = response.to_dict()["output"]  # a key of our own
+        for item in response.output:
+            if item.type == "function_call":
+                function = {"name": item.name, "arguments": item.arguments}
+                call = {"id": item.call_id, "type": "function", "function": function}
+                reply["tool_calls"].append(call)
+        return {"choices": [{"message": reply}]}
+
+    agent.run_agent("What is 6 * 7?", ask=ask)
+
+The code below adds agent.py's settings and advice, replies that were cut short, and chats that
+began over Chat Completions. In it, ITEMS is the string "responses_items".
 """
 
 import argparse
@@ -36,6 +77,7 @@ class _Responses(agent._Connection):
     def __call__(
         self, messages: list[Json], tools: Any = agent.TOOL_SCHEMAS, stream: bool = False, **_: Any
     ) -> Json:
+        """This is ask(messages): translate, make the request, and translate back."""
         items = _to_items(messages)
         schemas = [_flat(schema) for schema in agent._tools_to_send(tools)]
         with self.explaining_failures():
@@ -44,7 +86,7 @@ class _Responses(agent._Connection):
                 input=agent._sendable(items),
                 tools=schemas,
                 store=False,
-                stream=False,  # to a caller that wants a stream, this is one of a single chunk
+                stream=False,  # even for the streaming lesson, which takes a whole reply too
                 extra_body=self.extra_body,
             )
             fields = response.to_dict(warnings=False)
@@ -85,11 +127,11 @@ def _items_of(message: Json) -> list[Json]:
         text = {"type": "message", "role": message["role"], "content": message["content"]}
         return [text, *calls] if message["content"] else calls
 
-    # Send back what came, in order. But the loop may have mended a call, so take that from ours.
+    # Send back what came, in order. But agent._safe_copy may have mended a call's broken JSON.
     items = []
     for item in message[ITEMS]:
         if item["type"] == "function_call":
-            item = item | calls.pop(0)
+            item = {**item, **calls.pop(0)}  # so our fields win
         items.append(item)
     return items
 
@@ -107,7 +149,8 @@ def _from_response(response: Json, token_limit: int | None) -> Json:
         if item["type"] == "function_call":
             function = {"name": item.get("name"), "arguments": item.get("arguments")}
             reply["tool_calls"].append({"id": item.get("call_id"), "function": function})
-        elif item["type"] == "message" and item.get("phase") != "commentary":  # not the answer
+        elif item["type"] == "message" and item.get("phase") != "commentary":
+            # Commentary is a remark on the way, such as "Let me check". It is not the answer.
             for part in item["content"]:
                 reply["content"] += part.get("text", "")
                 if part["type"] == "refusal":
@@ -124,7 +167,7 @@ def _from_response(response: Json, token_limit: int | None) -> Json:
 
 
 def _finish_reason(response: Json, written: int | None, token_limit: int | None) -> str:
-    """Say why it ended, in words that the loop knows. The loop refuses half a reply."""
+    """Say why it ended, in words that agent._read_reply knows. That refuses half a reply."""
     if written and token_limit and written >= token_limit:  # local servers call this "completed"
         return "length"
     for part in [response, *response["output"]]:

@@ -236,13 +236,14 @@ WRONG = {
     "has no loop": ({"range(4)": "range(2)"}, 4, "expected request 3"),
     "offers tools once": ({": TOOLS}": ": TOOLS if step == 0 else []}"}, 4, "in this request"),
     "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 4, "Drop nothing"),
-    "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 5, "the call before"),
+    "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 5, "from calculate"),
     "skips a failed call": ({ERROR: "continue"}, 5, "a result for call_"),
     "stops at a failed call": ({ERROR: "sys.exit(str(error))"}, 5, "Look the name up"),
     "catches too little": ({"Exception": "KeyError"}, 6, "JSONDecodeError"),
     "sends a stale result": ({ERROR: "pass"}, 6, "the result of the call before"),
     "sends an empty error": ({ERROR: 'result = ""'}, 7, "says, in words, what went wrong"),
     "sends None for an error": ({ERROR: "result = None"}, 7, "came the result 'None'"),
+    "calls an error a success": ({ERROR: 'result = {"ok": True, "result": None}'}, 7, "in words"),
     "sends 0 for an error": ({ERROR: "result = 0"}, 7, "came the result '0'"),
 }
 

@@ -332,6 +332,23 @@ def test_a_call_that_hangs_or_dies_is_an_error_for_the_model(capsys):
 # ---- Ending ----
 
 
+@posix
+def test_what_a_server_leaves_in_the_background_ends_too():
+    os.mkfifo("held")
+    held = os.open("held", os.O_RDONLY | os.O_NONBLOCK)
+    script = 'exec 3>held; sleep 60 >/dev/null 2>&1 & exec "$@" 3>&-'
+    server = {"command": "sh", "args": ["-c", script, "sh", sys.executable, *old()["args"]]}
+
+    def is_closed():
+        with contextlib.suppress(BlockingIOError):
+            return os.read(held, 1) == b""
+
+    with connected({"s": server}):
+        assert not is_closed()
+    wait_for(is_closed)
+    os.close(held)
+
+
 @pytest.mark.parametrize("error", [AgentError("no answer"), KeyboardInterrupt()])
 def test_an_exception_comes_out_as_itself(error):
     handlers = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)

@@ -4,8 +4,10 @@ import json
 import os
 from pathlib import Path
 
+import openai
 import pytest
 from scripted import Model, Raw, calling, failure, reply, serve
+from test_sketches import sketch
 
 import agent
 from lessons import responses
@@ -51,6 +53,13 @@ def server():
         os.environ["OPENAI_BASE_URL"] = url
         yield server
     assert server.chat.refused == []
+
+
+def test_the_short_form_in_the_opening_runs(server):
+    server.script = [output(THOUGHT, function_call()), output(text("42"))]
+    client = openai.OpenAI(api_key="none")
+    exec(sketch("responses"), {"agent": agent, "client": client, "model": "scripted"})
+    assert server.input[2:4] == [THOUGHT, function_call()] and "42" in server.input[4]["output"]
 
 
 def test_items_go_back_whole_and_in_order(server, run):

@@ -6,8 +6,15 @@ Idea:    the `messages` list is the only memory there is. Pass the same list to 
 Try:     python -m lessons.chat --history chat.json      then "What is 6 * 7?", "Now double that"
 Watch:   the second turn sends the whole first turn again. Press Ctrl-C in a turn: the chat goes on.
 
-The catch is that one bad message now spoils every later turn. history.py keeps the list valid and
-on disk, and refusals.py gets past a result that the provider will not take. prompt.py reads input.
+In short:
+
+    messages = []
+    while True:
+        print(agent.run_agent(input("you> "), messages=messages))
+
+The catch is that one bad message now spoils every later turn: after Ctrl-C, say, a call may have
+no result. The rest deals with that, and can wait. history.py keeps the list valid and on disk,
+refusals.py gets past a result that the provider will not take, and prompt.py reads input.
 """
 
 import argparse
@@ -47,7 +54,7 @@ def converse(
     """Chat until the input ends, and return the exit status of the last turn.
 
     `first` is a question to start with, or "". `answer` takes the arguments of `run_agent`, and
-    shows the answer. `undo` takes back what the tools did, and returns what it has to say.
+    shows the answer. `undo` is for tools that write files: it takes that back, and says so.
     """
     if args.demo and args.history:
         raise AgentError("The demo is scripted and keeps no history. Leave out --history.", 2)
@@ -56,7 +63,7 @@ def converse(
     status = 0
 
     with locked(args.history):
-        messages = history.resume(args.history, args.system)
+        messages = history.resume(args.history, args.system)  # a list that can also save itself
         for line in lines:
             if line == "/exit":
                 break

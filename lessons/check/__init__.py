@@ -1,11 +1,11 @@
 """Grade an agent that you wrote from a blank file.
 
 Problem: an agent can look right for weeks, until a model makes two calls at once, or a bad one.
-Idea:    a server sees all that an agent does. So play the server, from a script, and be that
-         model today. Each stage below is one short conversation with your program.
+Idea:    a server sees all that an agent does. So this lesson plays the server, with a script
+         for a model that does such things. Each stage is one short conversation with your program.
 Try:     python -m lessons.check                     (the task; no key is needed)
          python -m lessons.check lessons/first.py
-Watch:   the last three stages fail. Copy first.py, and mend it: one change is enough.
+Watch:   the last three stages fail. first.py is an agent with no error handling: mend a copy.
 """
 
 import random
@@ -36,6 +36,9 @@ Then run `python -m lessons.check my_agent.py`. The model is scripted, so you ne
 
 # ---- The stages ----
 
+# exam.ask starts your program with a question. exam.call replies with calls, and returns the
+# results that your program sends. exam.answer replies with an answer, and checks what it prints.
+
 
 def _plain_answer(exam: Exam) -> None:
     exam.ask(f"Say hello to visitor {_number()}.")
@@ -61,6 +64,7 @@ def _two_calls(exam: Exam) -> None:
 
 
 def _never_stops(exam: Exam) -> None:
+    """There are two ways to pass: end the program, or stop offering the tool."""
     exam.ask("Multiply numbers until you are tired.")
     while exam.steps <= _MOST_STEPS:
         expression, value = _problem()
@@ -68,33 +72,36 @@ def _never_stops(exam: Exam) -> None:
         if may_stop and not exam.allows_calls():
             break
         results = exam.call(_calculate(expression), may_stop=may_stop)
-        if not results:
+        if not results:  # the program has ended
             return
         _expect_value(results[0], expression, value)
 
     if exam.allows_calls():
         raise Mistake(f"a stop after {_MOST_STEPS} requests at most", f"request {exam.steps}")
-    exam.answer("I am tired")  # taking the tools away is a fair way to end
+    exam.answer("I am tired")
 
 
 def _unknown_tool(exam: Exam) -> None:
-    expression, value = _warm_up(exam)
+    earlier_value = _warm_up(exam)
+    expression, value = _problem()
     [result] = exam.call(_call(f"solve_{_number()}", f'{{"expression": "{expression}"}}'))
-    _expect_error(result, value)
+    _expect_error(result, earlier_value)
+    if _holds(result, value):
+        raise Mistake("a result that says there is no such tool", f"{result!r}, from calculate")
     exam.answer("I made that tool up")
 
 
 def _broken_json(exam: Exam) -> None:
-    _, value = _warm_up(exam)
+    earlier_value = _warm_up(exam)
     [result] = exam.call(_call("calculate", f'{{"expression": "{_number()} * '))
-    _expect_error(result, value)
+    _expect_error(result, earlier_value)
     exam.answer("I broke off")
 
 
 def _tool_raises(exam: Exam) -> None:
-    _, value = _warm_up(exam)
+    earlier_value = _warm_up(exam)
     [result] = exam.call(_calculate(f"{_number()} / 0"))
-    _expect_error(result, value)
+    _expect_error(result, earlier_value)
     exam.answer("That has no value")
 
 
@@ -171,13 +178,13 @@ def _calculate(expression: str) -> Json:
     return _call("calculate", f'{{"expression": "{expression}"}}')
 
 
-def _warm_up(exam: Exam) -> tuple[str, int]:
+def _warm_up(exam: Exam) -> int:
     """Make a good call first: a careless `except` sends its result again for the bad one."""
     expression, value = _problem()
     exam.ask(f"What is {expression}? Then try something else.")
     [result] = exam.call(_calculate(expression))
     _expect_value(result, expression, value)
-    return expression, value
+    return value
 
 
 def _holds(result: str, value: int) -> bool:
@@ -200,6 +207,6 @@ def _expect_error(result: str, earlier_value: int) -> None:
     expected = "a result that says, in words, what went wrong"
     if _holds(result, earlier_value):
         raise Mistake(expected, f"{result!r}, which is the result of the call before")
-    has_words = any(character.isalpha() for character in result)
-    if not has_words or result in ("None", "null"):
+    said = re.sub(r"(?i)\b(none|null|ok|true|result)\b", "", result)  # these explain nothing
+    if not any(character.isalpha() for character in said):
         raise Mistake(expected, f"the result {result!r}")

@@ -15,8 +15,8 @@ from lessons.check.program import MAX_OUTPUT, Program
 from lessons.check.rules import Mistake
 
 _ECHOED = (
-    "You sent the broken arguments back as they came. That passes here, but Ollama and llama.cpp "
-    'refuse such a request. To suit them too, put "{}" in their place in the reply that you keep.'
+    "You sent the broken arguments back as they came. That passes here, but some real servers, "
+    'such as Ollama, refuse it. To suit them, set call.function.arguments = "{}" when it is broken.'
 )
 
 # These have nothing to do with the stage, so its why and its hint would mislead.

@@ -127,11 +127,14 @@ def _text(message: Json) -> str:
             return text
         case [*parts] if parts and all(map(_is_text_part, parts)):
             return "".join(part["text"] for part in parts)
+    hint = "Append a reply whole, with its tool_calls. Give any other message a text."
+    if message["role"] == "tool":
+        hint = "Send a result as str(result) or json.dumps(result)."
     raise Mistake(
         'text as the "content" of a message',
         _show(message),
         why="A model reads only text, so a server refuses a number, a dict or a null.",
-        hint="Send a result as str(result) or json.dumps(result), and a reply with its tool_calls.",
+        hint=hint,
     )
 
 

@@ -7,6 +7,12 @@ Try:     python -m lessons.evals --demo        (no key: the model is scripted)
          python -m lessons.evals --system "Always use a tool. Answer in one sentence."
 Watch:   which cases change between two tables, and the tokens. A model can answer differently
          each time, so use --repeat before you believe a small difference.
+
+A case names the tools that must be called, and a regular expression that the answer must hold:
+
+    {"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}
+
+This file runs one case and judges it. __main__.py does that for each, and counts the passes.
 """
 
 import re
@@ -26,7 +32,7 @@ class _Run(NamedTuple):
 def _run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -> _Run:
     """Put one question to a fresh agent, and judge the run."""
     messages = [{"role": "system", "content": system}]
-    costs = []
+    costs = []  # the tokens of each request, or 0 if the server did not count
 
     def counting_ask(messages: list[Json], **request: Any) -> Any:
         response = ask(messages, **request)
@@ -34,11 +40,11 @@ def _run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) 
         costs.append(sent + received)
         return response
 
-    try:
+    try:  # run_agent appends to our `messages`, so afterwards it holds the whole run
         answer = agent.run_agent(case["question"], messages=messages, ask=counting_ask, **options)
         faults = _judge(case, messages, answer)
     except AgentError as error:
-        if error.status == 2:  # the mistake is in our set-up, and says nothing about the model
+        if error.status == agent._USAGE:  # our own mistake, which says nothing about the model
             raise
         faults = [str(error)]
 

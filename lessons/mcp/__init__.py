@@ -7,10 +7,42 @@ Try:     python -m lessons.mcp --demo       (no key; the other end is server.py)
          python -m lessons.mcp --mcp lessons/mcp/mcp.json "How many r's are in strawberry?"
 Watch:   the last schema in the trace: the server wrote it. Then the y/N question.
 
-A SERVER IS A PROGRAM THAT RUNS UNCONFINED, from the moment it starts and whatever you answer.
-The model reads its descriptions and its results, so they can steer the model too.
+A SERVER IS A PROGRAM THAT RUNS UNCONFINED: once started, it can read or delete your files,
+whatever you answer. The model reads its descriptions and its results, so they can steer it too.
 
-The idea is all in _register. After server.py, the other files are plumbing that can wait.
+In short, with the official library. It is async: `await` waits for the server's reply, and
+asyncio.run lets plain code call such a function. This starts the server anew for each request:
+
+    import asyncio, sys
+    from mcp import Client, StdioServerParameters
+
+    # "Stdio" means that we start the program, and talk through its standard input and output.
+    program = StdioServerParameters(command=sys.executable, args=["-m", "lessons.mcp.server"])
+
+    async def list_tools():
+        async with Client(program) as client:
+            return (await client.list_tools()).tools
+
+    async def call_tool(name, arguments):
+        async with Client(program) as client:
+            return (await client.call_tool(name, arguments)).content[0].text
+
+    def make_function(name):
+        return lambda **arguments: asyncio.run(call_tool(name, arguments))
+
+    for tool in asyncio.run(list_tools()):
+        schema = dict(name=tool.name, description=tool.description, parameters=tool.input_schema)
+        agent.TOOL_SCHEMAS.append({"type": "function", "function": schema})
+        agent.TOOL_FUNCTIONS[tool.name] = make_function(tool.name)
+
+    agent.run_agent("How many r's are in strawberry?")
+
+The --mcp file gives each server a name, and that same command and args:
+
+    {"mcpServers": {"example": {"command": "python", "args": ["-m", "lessons.mcp.server"]}}}
+
+_register, below, does the same, but asks you first. You may stop after it: the rest reads that
+file, and keeps each server running between calls.
 """
 
 import argparse
@@ -25,7 +57,11 @@ from lessons.mcp import _bridge, _config, _names, _results
 
 
 def _register(tool: _names.Tool, trusted: bool) -> None:
-    """Put one of a server's tools in the two tables."""
+    """Put one of a server's tools in the two tables.
+
+    `tool.listing` is the server's own JSON: {"name": "count_letter", "description": …,
+    "inputSchema": …}. `tool.name` is ours, example__count_letter, so that servers cannot clash.
+    """
 
     # To the loop this is a tool like any other. All it does is pass the call on.
     def function(**arguments: object) -> object:
@@ -35,7 +71,7 @@ def _register(tool: _names.Tool, trusted: bool) -> None:
             if not consent.agrees(what, f"Run {tool.name}?"):
                 raise PermissionError("the user declined this call")
         result = tool.server.call_tool(tool.listing["name"], arguments)
-        return _results.read(result)
+        return _results.read(result)  # takes the text out of {"content": [{"text": "2"}]}
 
     # MCP describes arguments in JSON Schema too, so only the names of the fields differ.
     parameters = tool.listing["inputSchema"]
@@ -69,7 +105,7 @@ def _using(settings: dict[str, Json], args: argparse.Namespace) -> Iterator[None
         try:
             for tool in tools:
                 _register(tool, trusted=tool in trusted)
-            yield
+            yield  # the caller's `with` block runs here
         finally:
             for tool in tools:
                 _unregister(tool)

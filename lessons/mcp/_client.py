@@ -22,6 +22,7 @@ from mcp.shared.exceptions import ConnectionClosedError
 import agent
 from agent import AgentError, Json
 
+_LAUNCHER = os.path.join(os.path.dirname(__file__), "_launch.py")
 _MAX_PAGES = 100
 _LAST_BYTES = 1000  # how much of a server's standard error we keep
 _LAST_LINES = 15
@@ -93,6 +94,9 @@ class Server:
     async def _over_pipes(self) -> AsyncIterator[Any]:
         # The SDK adds PATH, HOME and a few more to the file's "env", and nothing else of ours.
         program = StdioServerParameters.model_validate(self._settings)
+        if sys.platform != "win32":
+            program.args = ["-I", "-S", _LAUNCHER, program.command, *program.args]
+            program.command = sys.executable
         read_end, write_end = os.pipe()
         self._listener = threading.Thread(target=self._listen, args=[read_end], daemon=True)
         self._listener.start()

@@ -8,6 +8,8 @@ server = MCPServer("example")
 @server.tool()  # makes a schema from the annotations and the docstring
 def count_letter(text: str, letter: str) -> int:
     """Count how often a letter occurs in a text, in upper or lower case."""
+    if len(letter) != 1:
+        raise ValueError("give exactly one letter")
     return text.lower().count(letter.lower())
 
 

@@ -8,6 +8,7 @@ Watch:   the tool schemas in the trace, and what becomes of the saving. Then add
 
 The tools are in files.py, shell.py and web.py. Behind the file tools, fence.py decides which paths
 are open, changes.py shows and undoes writes, and numbering.py catches out-of-date line numbers.
+agent.py's own three tools stay on, so a search query can still carry out what the model has read.
 """
 
 import argparse
@@ -29,7 +30,7 @@ _NAMES = "list_dir read_file write_file edit_file replace_text run_command http_
 
 
 def register(args: argparse.Namespace) -> Changes:
-    """Register the tools that the flags turn on, and remove the others. The result can undo."""
+    """Register the tools that the flags turn on, and no others. Return the record of writes."""
     changes = Changes(confirm=getattr(args, "confirm", False))
     try:
         _check_flags(args)
@@ -40,7 +41,7 @@ def register(args: argparse.Namespace) -> Changes:
     for name in _NAMES:
         remove_tool(name)
     for function in functions:
-        tool(function)
+        tool(function)  # the same as @tool above it
     return changes
 
 
@@ -70,8 +71,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--root", metavar="DIR", type=Path, help="let the model list and read this folder")
     add("--write", action="store_true", help="let it write and edit files there too")
     add("--confirm", action="store_true", help="ask before each write")
-    add("--allow", metavar="PATH", action="append", default=[], help="add a place")
-    add("--deny", metavar="PATH", action="append", default=[], help='take a place away, or "*.pem"')
+    add("--allow", metavar="PATH", action="append", default=[], help="add a file or folder")
+    add("--deny", metavar="PATH", action="append", default=[], help='close one, or all "*.pem"')
     add("--shell", action="store_true", help="let it run commands that you approve; not confined")
     add("--allow-host", metavar="HOST", action="append", default=[], help="let it send HTTP there")
     add("--timeout", metavar="SECONDS", type=float, default=60, help="per command or request (60)")
@@ -89,7 +90,7 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     changes = register(args)
-    run_calls = changes.watch(agent.run_calls)
+    run_calls = changes.watch(agent.run_calls)  # tells the file tools where each reply begins
     answer = agent.run_agent(question, ask=ask, run_calls=run_calls, max_steps=args.max_steps)
     agent._show_answer(answer)
 
