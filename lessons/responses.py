@@ -1,6 +1,7 @@
 """Run the same loop over OpenAI's Responses API.
 
-Problem: some models take tools only at /v1/responses, where everything has another name.
+Problem: agent.py speaks a format called Chat Completions. Some of OpenAI's models take tools
+         only in a newer one, Responses, where everything has another name.
 Idea:    it is the same loop. So write one more `ask`, which translates on the way out and back.
 Try:     python -m lessons.responses "What is 1234 * 5678?"
 Watch:   "As Responses input" in the trace, below the messages that it was made from.
@@ -31,7 +32,7 @@ In short, with an openai `client`:
         items = []
         for message in messages:
             if message["role"] == "assistant":
-                items += message["responses_items"]  # just as they came
+                items += message["responses_items"]  # we saved them, further down
             elif message["role"] == "tool":
                 result = {"call_id": message["tool_call_id"], "output": message["content"]}
                 items.append({"type": "function_call_output", **result})
@@ -52,8 +53,8 @@ In short, with an openai `client`:
 
     agent.run_agent("What is 6 * 7?", ask=ask)
 
-The code below adds agent.py's settings and advice, replies that were cut short, and chats that
-began over Chat Completions. In it, ITEMS is the string "responses_items".
+You may stop here. The code below adds agent.py's settings and errors, replies that were cut short,
+and chats that began over Chat Completions. In it, ITEMS is the string "responses_items".
 """
 
 import argparse

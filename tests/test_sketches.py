@@ -50,7 +50,7 @@ def test_streaming(model, capsys):
 def test_mcp(model, home):
     pytest.importorskip("mcp")
     model.play(calling(call("count_letter", '{"text": "berry", "letter": "r"}')), reply("2"))
-    code = "import agent\n" + sketch("mcp", "anew for each")
+    code = sketch("mcp", "anew for each")
     subprocess.run([sys.executable, "-c", code], cwd=home, check=True)
     assert model.results == [{"ok": True, "result": "2"}]
 

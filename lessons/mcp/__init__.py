@@ -13,14 +13,14 @@ whatever you answer. The model reads its descriptions and its results, so they c
 In short, with the official library. It is async: `await` waits for the server's reply, and
 asyncio.run lets plain code call such a function. This starts the server anew for each request:
 
-    import asyncio, sys
+    import agent, asyncio, sys
     from mcp import Client, StdioServerParameters
 
     # "Stdio" means that we start the program, and talk through its standard input and output.
     program = StdioServerParameters(command=sys.executable, args=["-m", "lessons.mcp.server"])
 
     async def list_tools():
-        async with Client(program) as client:
+        async with Client(program) as client:  # starts the server, and stops it afterwards
             return (await client.list_tools()).tools
 
     async def call_tool(name, arguments):
