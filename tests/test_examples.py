@@ -1,0 +1,148 @@
+"""Every example and solution in the docs is run as a reader would run it."""
+
+import doctest
+import json
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from conftest import PROJECT
+from scripted import call, calling, chunk, reply, stream
+
+import agent
+
+
+def read(name):
+    return (PROJECT / name).read_text(encoding="utf-8")
+
+
+def blocks(text, language="python"):
+    found = re.findall(rf"(?ms)^ *```{language}\n(.*?)^ *```", text)
+    return [textwrap.dedent(block) for block in found]
+
+
+WALKTHROUGH = read("docs/walkthrough.md")
+SOLUTIONS = read("docs/solutions.md").split("\n## ")  # so exercise 1 is at index 1
+
+
+def python(*argv, typed=""):
+    options = dict(input=typed, capture_output=True, encoding="utf-8")
+    return subprocess.run([sys.executable, *argv], **options)
+
+
+def run_file(code, *argv, typed=""):
+    Path("mine.py").write_text(code, "utf-8")
+    result = python("mine.py", *argv, typed=typed)
+    assert "Traceback" not in result.stderr
+    return result
+
+
+def paste_below(table, code):
+    source = read("agent.py")
+    end = source.index("\n}\n", source.index(f"\n{table}")) + 3
+    Path("agent.py").write_text(source[:end] + code + source[end:], "utf-8")
+
+
+def test_the_example_tool_gives_the_output_shown():
+    exec(blocks(WALKTHROUGH)[0], dict(vars(agent)))
+    session = doctest.DocTestParser().get_doctest(blocks(WALKTHROUGH, "pycon")[0], {}, "", None, 0)
+    assert tuple(doctest.DocTestRunner().run(session)) == (0, 3)
+
+
+def test_a_model_can_call_the_example_tool(model):
+    paste_below("TOOL_FUNCTIONS", blocks(WALKTHROUGH)[0])
+    model.play(calling(call("count_letter", '{"text": "strawberry", "letter": "r"}')), reply("3"))
+    assert python("agent.py", "--quiet", "Count").stdout == "3\n"
+    assert model.requests[0]["tools"][-1]["function"]["name"] == "count_letter"
+    assert model.results == [{"ok": True, "result": 3}]
+
+
+def test_a_person_can_call_the_example_tool():
+    paste_below("TOOL_FUNCTIONS", blocks(WALKTHROUGH)[0])
+    typed = 'count_letter {"text": "strawberry", "letter": "r"}\nThree\n'
+    result = python("-m", "lessons.puppet", "Count", typed=typed)
+    assert json.dumps('{"ok": true, "result": 3}') in result.stdout
+
+
+def test_the_loop_from_python():
+    result = run_file(blocks(WALKTHROUGH)[1], typed='calculate {"expression": "6 * 7"}\nArr, 42\n')
+    assert "You are a pirate" in result.stdout and "web_search" not in result.stdout
+    assert json.dumps('{"ok": true, "result": "42"}') in result.stdout
+    assert result.stdout.endswith("Arr, 42\n")
+
+
+def test_every_exercise_has_a_solution_under_its_name():
+    titles = re.findall(r"(?m)^(\d+\.) \*\*(.*?)\.\*\*", WALKTHROUGH)
+    assert [" ".join(title) for title in titles] == [s.split("\n")[0] for s in SOLUTIONS[1:]]
+
+
+def test_solution_1(main):
+    short = main("--demo", "--max-steps", "2")
+    assert (short.returncode, short.stderr.count("| Result of")) == (3, 2)
+    assert main("--demo", "--max-steps", "3").returncode == 0
+
+
+def test_solution_2():
+    paste_below("TOOL_FUNCTIONS", blocks(SOLUTIONS[2])[0])
+    target = re.search(r'`(execute_tool\("days_between".*?)`', WALKTHROUGH)[1]
+    good = run_file(f"from agent import *\nprint({target})").stdout
+    assert f"`{good.strip()}`" in WALKTHROUGH and "29" in good
+    bad = target.replace("2024-02-01", "yesterday")
+    assert '"ok": false' in run_file(f"from agent import *\nprint({bad})").stdout
+
+
+def test_solution_3():
+    paste_below("_OPERATIONS", blocks(SOLUTIONS[3])[0])
+    assert python("-c", "import agent; print(agent.calculate('gcd(12, 18)'))").stdout == "6\n"
+    assert "\nValueError: " in python("-c", "import agent; agent.calculate('gcd(1.5, 3)')").stderr
+
+
+@pytest.mark.parametrize("number", range(4, 10))
+def test_solutions_that_show_their_output(number):
+    solution = SOLUTIONS[number]
+    result = run_file(blocks(solution)[0], typed="".join(blocks(solution, "console")))
+    assert result.returncode == 0 and result.stdout.endswith(blocks(solution, "text")[0])
+
+
+def test_solution_7_uses_the_model_that_the_exercise_gives():
+    assert blocks(WALKTHROUGH)[2] in blocks(SOLUTIONS[7])[0]
+
+
+def test_solution_10():
+    first = read("lessons/first.py")
+    start, end = first.index("        for call in reply"), first.index('    sys.exit("No answer')
+    mended = first[:start] + textwrap.indent(blocks(SOLUTIONS[10])[0], " " * 8) + first[end:]
+    Path("my_agent.py").write_text(mended, "utf-8")
+    result = python("-m", "lessons.check", "my_agent.py")
+    assert result.returncode == 0, result.stdout
+
+
+def test_the_replay_example_passes_until_the_prompt_changes(model):
+    model.play(calling(), reply("It is 42."))
+    assert python("-m", "lessons.replay", "--record", "run.json", "What is 6 * 7?").returncode == 0
+    del os.environ["OPENAI_BASE_URL"]
+    names = {}
+    exec(blocks(read("docs/lessons.md"))[0], names)
+    names["test_six_times_seven"]()
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(AssertionError, match="Be brief"):
+        patch.setattr(agent, "SYSTEM_PROMPT", "Be brief.")
+        names["test_six_times_seven"]()
+
+
+def test_the_store_keeps_to_its_prompt_its_tools_and_its_budget(model):
+    usage = {"choices": [], "usage": {"prompt_tokens": 30_000, "completion_tokens": 10}}
+    look_up = {"index": 0, **call("in_stock", '{"part": "bolt"}')}
+    model.play(stream(chunk(tool_calls=[look_up]), usage), stream(chunk(content="120."), usage))
+    store = blocks(read("docs/own-project.md"))[0]
+    result = run_file(store, "--quiet", "--history", "store.json", typed="Bolts?\nNuts?\n")
+
+    assert result.stdout == "120.\n" and "budget of 50000 tokens is spent" in result.stderr
+    assert len(model.requests) == 2 and model.results == [{"ok": True, "result": 120}]
+    offered = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
+    assert offered == ["calculate", "in_stock"]
+    assert "hardware store" in model.messages[0]["content"]
+    assert "Bolts?" in Path("store.json").read_text("utf-8")
