@@ -167,7 +167,7 @@ def ask(messages):
 
 def test_broken_json_may_be_mended_or_echoed_with_a_warning(said):
     assert play(write({}), 6)
-    assert "Ollama and llama.cpp refuse" in said()
+    assert "such as Ollama, refuse it" in said()
     assert play(write(MEND), 6)
     assert "note" not in said()
 

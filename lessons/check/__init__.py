@@ -85,9 +85,9 @@ def _unknown_tool(exam: Exam) -> None:
     earlier_value = _warm_up(exam)
     expression, value = _problem()
     [result] = exam.call(_call(f"solve_{_number()}", f'{{"expression": "{expression}"}}'))
-    _expect_error(result, earlier_value)
     if _holds(result, value):
         raise Mistake("a result that says there is no such tool", f"{result!r}, from calculate")
+    _expect_error(result, earlier_value)
     exam.answer("I made that tool up")
 
 
