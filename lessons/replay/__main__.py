@@ -25,7 +25,7 @@ _SHIPPED = {
         "The calculator has no gcd, and says so. The model does not try again: it makes up "
         "an answer. The true one is 42."
     ),
-    "repeats": "The first result is the answer, but the model asks again until the cap stops it.",
+    "misreports": "The call and its result are right. The answer is a tenth of that result.",
 }
 
 
