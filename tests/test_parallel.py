@@ -42,10 +42,10 @@ def test_any_other_tool_runs_alone_in_its_place_on_the_main_thread():
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_ends_a_run_whose_tool_hangs(model):
     program = """if True:
-        import sys, threading, agent
+        import os, sys, threading, agent
         from lessons import parallel
         def hang(query):
-            print("hanging", flush=True)
+            os.write(1, b"hanging\\n")  # print could still hold its lock when the signal comes
             threading.Event().wait()
         agent.TOOL_FUNCTIONS["web_search"] = hang
         sys.exit(agent.main(["--quiet", "hi"], run=parallel._run))"""
