@@ -612,6 +612,7 @@ _STOPPED_EARLY = {
 _CALL_TAG = r"[<\[][^<>\[\]\s]*(tool.?(call|use|code|request)|function.?call|python_tag)\S*?[>\]]"
 _UNPARSED_CALLS = [
     _CALL_TAG + r"\s*([a-z][\w.:-]*\s*)?([{\[(]|<[^/]|$)",  # a tag and a call, not a tag and prose
+    r"\{?tool_call[\s:\[]*\{",  # a small model may forget the tag's angle brackets
     r"<function=|<invoke name=",
     r"<\|(channel|start)\|>.*to=functions\.",
 ]

@@ -105,6 +105,8 @@ def test_an_unusual_word_for_a_normal_end_passes(model, finish):
         '<tool_call>\n{"name": "calculate", "arguments": {"expression": "6*7"}}\n</tool_call>',
         '<think>hm</think> <tool_call>{"name": "calc',
         '[TOOL_CALLS][{"name": "calculate"}]',
+        'tool_call[{"name": "calculate", "arguments": {"expression": "15 * 240 / 100"}}]',
+        '{tool_call: [{"name": "calculate"}]}',
         "<function=calculate><parameter=expression>6*7",
         '<|python_tag|>{"name": "calculate"}',
         "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>calculate",
@@ -117,7 +119,12 @@ def test_a_call_left_as_markup_is_no_answer(model, main, markup):
 
 
 @pytest.mark.parametrize(
-    "text", ["<tool_call> is the tag that Qwen uses.", "Qwen writes <tool_call>{}, and <think>."]
+    "text",
+    [
+        "<tool_call> is the tag that Qwen uses.",
+        "Qwen writes <tool_call>{}, and <think>.",
+        "tool_call[0] is the first one.",
+    ],
 )
 def test_an_answer_may_mention_such_tags(model, text):
     model.play(reply(text))
