@@ -89,8 +89,8 @@ def run_agent(
     run_calls: _RunCalls | None = None,
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    # Unless you passed your own, these two become the next two functions in this file:
-    # `ask` is _ask_model with all but the messages filled in, and `run_calls` is run_calls.
+    # Fill in the defaults, which are the next two functions in this file:
+    # ask(messages) sends one request, and run_calls(calls) runs the tools.
     ask, run_calls = _prepare(question, model, tools, ask, run_calls)
 
     # This list is the agent's whole memory. The model keeps none.
@@ -109,7 +109,7 @@ def run_agent(
         reply = response["choices"][0]["message"]
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
-        # (The copy is the same, but for any broken call, which a server would refuse to read.)
+        # (The copy differs only if a call is broken, since a server would refuse to read that.)
         messages.append(_safe_copy(reply))
 
         # A reply with no calls is the answer.
@@ -597,7 +597,8 @@ def _explain(what: str, detail: object, key_name: str = "your API key") -> Agent
 
 # ---- Odd replies ----
 
-# Every provider has its own words for "stopped early". Any other finish reason is a normal end.
+# A response's `finish_reason` says why the model stopped writing. Every provider has its own words
+# for "stopped early". Any other reason is a normal end.
 _STOPPED_EARLY = {
     r"length|max.*token|limit|context|truncat": (
         "It reached the token limit. Ask for less, or raise that limit (see .env.example)."
@@ -608,18 +609,19 @@ _STOPPED_EARLY = {
     r"error|fail|resource|exceed|overload|\bother\b": "Try again later.",
 }
 
-# How models write a call. The server should turn it into `tool_calls`, and sometimes fails to.
+# A model only ever writes text, with a call in markup such as <tool_call>{...}</tool_call>.
+# The server should turn that into `tool_calls`, and sometimes fails to.
 _CALL_TAG = r"[<\[][^<>\[\]\s]*(tool.?(call|use|code|request)|function.?call|python_tag)\S*?[>\]]"
 _UNPARSED_CALLS = [
     _CALL_TAG + r"\s*([a-z][\w.:-]*\s*)?([{\[(]|<[^/]|$)",  # a tag and a call, not a tag and prose
     r"\{?tool_call[\s:\[]*\{",  # a small model may forget the tag's angle brackets
-    r"<function=|<invoke name=",
-    r"<\|(channel|start)\|>.*to=functions\.",
+    r"<function=|<invoke name=",  # <function=calculate>
+    r"<\|(channel|start)\|>.*to=functions\.",  # <|channel|>commentary to=functions.calculate
 ]
 
 
 def _read_reply(response: Any, messages: list[Json]) -> Json:
-    """Return the reply in the one shape that the loop expects."""
+    """Return the reply in the one shape that the loop expects. Every `ask` ends up here."""
     try:
         choice = response["choices"][0]
         # Keep the fields that we do not know: DeepSeek and Gemini insist on getting theirs back.
@@ -630,7 +632,7 @@ def _read_reply(response: Any, messages: list[Json]) -> Json:
     except (LookupError, TypeError, AttributeError):
         raise _explain("Not a chat reply", response) from None
 
-    # This comes before the calls: half a call could write half a file.
+    # Check this before any call runs: a tool that writes files could be given half a text.
     reason = str(choice.get("finish_reason"))
     for pattern, advice in _STOPPED_EARLY.items():
         if re.search(pattern, reason, re.IGNORECASE):
