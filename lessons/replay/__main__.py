@@ -18,14 +18,14 @@ _COMMAND = "python -m lessons.replay"
 _SHIPPED = {
     "goes-well": "The model writes a call, the loop runs it, and the answer repeats the result.",
     "drops-brackets": (
-        "Compare the call with the question. The tool is right about the wrong sum, "
-        "and the answer matches neither."
+        "Compare the call with the question: the tool is right about the wrong sum. "
+        "Then compare the answer with the result: the model misreports that too."
     ),
     "invents": (
         "The calculator has no gcd, and says so. The model does not try again: it makes up "
         "an answer. The true one is 42."
     ),
-    "misreports": "The call and its result are right. The answer is a tenth of that result.",
+    "repeats": "Every call succeeds, and the model makes it again. Only the step cap ends the run.",
 }
 
 
