@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,13 @@ YOUR_SETTINGS = r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED|NO_COL
 
 def pytest_addoption(parser):
     parser.addoption("--live", action="store_true", help="also test the endpoint in your settings")
+
+
+def pytest_configure():
+    """Under `nohup` or `&` these are ignored, and would be in every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if os.name != "nt":
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")
