@@ -77,13 +77,18 @@ def wait_for(condition):
         time.sleep(0.01)
 
 
+def has_ended(pid):
+    """A killed orphan stays listed, in the state Z, until the system collects it."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout
+    return state.strip()[:1] in (b"", b"Z")
+
+
 @pytest.fixture(autouse=True)
 def no_server_is_left(isolated, tmp_path):
     yield
     if os.name != "nt":
         for path in tmp_path.glob("*.pid"):
-            with pytest.raises(ProcessLookupError):
-                os.kill(int(path.stem), 0)
+            wait_for(lambda pid=path.stem: has_ended(pid))
 
 
 # ---- Whole runs ----
