@@ -13,7 +13,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.atomic import write_atomically
+from lessons._shared import json_file
 
 _INTERRUPTED = '{"ok": false, "error": "interrupted; it may or may not have taken effect"}'
 
@@ -98,18 +98,7 @@ def load(path: Path) -> list[Json]:
 
 
 def save(path: Path, messages: list[Json]) -> None:
-    text = json.dumps(messages, ensure_ascii=False, indent=2)
-    # This hides the API key. Its escapes are JSON's own, so all else reads back unchanged.
-    text = agent._printable_answer(text)
-    try:
-        write_atomically(path, f"{text}\n".encode())
-    except OSError as error:
-        raise cannot_save(path, error) from None
-
-
-def cannot_save(path: Path, error: OSError) -> AgentError:
-    advice = "Check that its folder exists, has room, and lets you write."
-    return AgentError(f"Cannot save {path}: {error.strerror or error}.\n{advice}", 2)
+    json_file.save(path, messages)
 
 
 def _unanswered(messages: list[Json]) -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent import AgentError
-from lessons.chat.history import cannot_save
+from lessons._shared.json_file import cannot_save
 
 
 @contextlib.contextmanager

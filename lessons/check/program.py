@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 import agent
+from lessons._shared.processes import kill_with_children
 
 MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
 
@@ -33,7 +33,7 @@ class Program(contextlib.ExitStack):
             stderr=self._stderr,
             start_new_session=True,  # a group of its own, so that its children can be ended too
         )
-        self.callback(self._stop)
+        self.callback(kill_with_children, self._process)
 
     def status(self) -> int | None:
         """Return the exit status, or None while it runs."""
@@ -63,16 +63,6 @@ class Program(contextlib.ExitStack):
             line, code = places[-1]
             return f"{end} an error at {line}:\n{code}\n{errors.splitlines()[-1]}"
         return "\n".join([f"{end} this error:", *errors.splitlines()[-3:]])
-
-    def _stop(self) -> None:
-        pid = self._process.pid
-        if sys.platform == "win32":
-            if self.status() is None:
-                subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
-        else:
-            with contextlib.suppress(ProcessLookupError, PermissionError):  # all gone already
-                os.killpg(pid, signal.SIGKILL)
-        self._process.wait()
 
 
 def _environment(url: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ import json
 
 import agent
 from agent import Json
-from lessons.replay import _file
+from lessons._shared import json_file
 
 _MOST_LINES = 40
 
@@ -27,7 +27,8 @@ def require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> N
 
 def _as_lines(request: Json, varying: set[str]) -> list[str]:
     """Write a request out, without the parts that change from run to run by themselves."""
-    request = json.loads(_file.as_text(request))  # a copy, just as a file would hold it
+    # Work on a copy, just as a file would hold it.
+    request = json.loads(json_file.as_text(request, default=str))
 
     # Ids are left out, since the loop makes up a random one for a call that has none.
     names = {}
@@ -41,5 +42,4 @@ def _as_lines(request: Json, varying: set[str]) -> list[str]:
             if succeeded and names.get(call_id) in varying:
                 message["content"] = "(a result that varies)"
 
-    text = json.dumps(request, ensure_ascii=False, indent=2, sort_keys=True)
-    return agent._printable_answer(text).split("\n")
+    return json_file.as_text(request, sort_keys=True).split("\n")

@@ -6,7 +6,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.atomic import write_atomically
+from lessons._shared import json_file
 
 VERSION = 1
 
@@ -26,17 +26,8 @@ _FIELDS = {
 }
 
 
-def as_text(value: object) -> str:
-    # This hides the API key. Its escapes are JSON's own, so all else reads back unchanged.
-    return agent._printable_answer(json.dumps(value, ensure_ascii=False, indent=2, default=str))
-
-
 def save(path: Path, recording: Json) -> None:
-    try:
-        write_atomically(path, f"{as_text(recording)}\n".encode())
-    except OSError as error:
-        advice = "Check that its folder exists, has room, and lets you write."
-        raise AgentError(f"Cannot save {path}: {error.strerror or error}.\n{advice}", 2) from None
+    json_file.save(path, recording, default=str)
 
 
 def load(path: Path) -> Json:

@@ -7,12 +7,10 @@ Try:     python -m lessons.workspace --root . --shell "Which Python version is i
 Watch:   the y/N question. Answer no, and see what the model is told.
 """
 
-import contextlib
 import io
 import locale
 import os
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -22,6 +20,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons._shared.consent import agrees
+from lessons._shared.processes import kill_with_children
 
 _MAX_COMMAND = 2000  # characters: more than that, and nobody reads before typing y
 _MAX_OUTPUT = 20_000  # bytes
@@ -51,7 +50,7 @@ class Shell:
         except subprocess.TimeoutExpired:
             result = {"exit_status": None, "note": f"timed out after {self._timeout:g} seconds"}
         finally:  # on Ctrl-C too
-            _end(process)
+            kill_with_children(process)
         reader.join(1)
         result["output"] = output.text()
         return result
@@ -119,15 +118,3 @@ def _start(command: str, folder: Path) -> subprocess.Popen[bytes]:
         start_new_session=True,  # a group of its own, so that its children can be ended too
         **options,
     )
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        if process.poll() is None:
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # all gone already
-            os.killpg(process.pid, signal.SIGKILL)
-    if process.stdin:
-        process.stdin.close()
-    process.wait()
