@@ -79,8 +79,9 @@ def wait_for(condition):
 
 def has_ended(pid):
     """A killed orphan stays listed, in the state Z, until the system collects it."""
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True).stdout
-    return state.strip()[:1] in (b"", b"Z")
+    listing = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True)
+    assert listing.stderr == b""
+    return listing.stdout.strip()[:1] in (b"", b"Z")
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +89,7 @@ def no_server_is_left(isolated, tmp_path):
     yield
     if os.name != "nt":
         for path in tmp_path.glob("*.pid"):
-            wait_for(lambda pid=path.stem: has_ended(pid))
+            assert has_ended(path.stem)
 
 
 # ---- Whole runs ----

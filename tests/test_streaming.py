@@ -74,9 +74,9 @@ SHAPES = {
 def test_calls_are_assembled(model, shape):
     observed(model, stream(*SHAPES[shape]), DONE)
     expected = [call(NAME, HEAD + ONE, "a"), call(NAME, HEAD + TWO, "b")]
-    assert json.dumps(model.messages[2]["tool_calls"]).replace(" ", "") == json.dumps(
-        expected
-    ).replace(" ", "")
+    if shape == "the arguments again, respaced":  # the later spelling is the one that is kept
+        expected[1] = call(NAME, '{"expression":"2"}', "b")
+    assert model.messages[2]["tool_calls"] == expected
     assert [result["result"] for result in model.results] == ["1", "2"]
 
 
