@@ -22,8 +22,8 @@ Here is one run. We write the "user" and "tool" messages; the model writes the o
 
     {"role": "assistant", "content": "It is 42."}
 
-Parts 1 and 2 are the whole agent. Read those, and the rest only when you are curious. Helpers
-whose names start with "_" are explained further down: you need not look them up as you go.
+Parts 1 and 2 are the whole agent. Read those, and the rest only when you are curious. Helpers,
+such as trace and the names that start with "_", come further down: you need not look them up.
 
     1. The agent: the loop, the request, running a call
     2. The tools: three functions, their schemas, the registry
@@ -120,7 +120,7 @@ def run_agent(
 
         # The model cannot run anything. It has only asked, so now we run the tools.
         trace("The model asks us to run", [call["function"] for call in calls])
-        results = run_calls(calls)
+        results = run_calls(calls)  # each runs when the loop below takes its result
 
         # Every call must get a result. The id tells the model which result is whose.
         for call, result in zip(calls, results, strict=True):
@@ -175,10 +175,12 @@ def execute_tool(name: str, raw_arguments: object) -> str:
         arguments = _checked_arguments(name, arguments)  # raises if one has the wrong type
 
         # The call itself. For the run above, it is calculate(expression="6 * 7").
-        result = TOOL_FUNCTIONS[name](**arguments)
+        function = TOOL_FUNCTIONS[name]
+        result = function(**arguments)
+        result = _checked_result(result)  # cuts one that is too long
 
         # "ok" and "result" are our own words. Any text that the model can read would do.
-        return _to_json({"ok": True, "result": _checked_result(result)})
+        return _to_json({"ok": True, "result": result})
     except (Exception, SystemExit) as error:
         # A failure is a result too. The model reads it at the next step, and can try again.
         return _to_json({"ok": False, "error": _describe_failure(name, error)})
@@ -211,9 +213,11 @@ def web_search(query: str) -> list[Json]:
         hits = ddgs.DDGS().text(query, max_results=5)
     except ddgs.exceptions.DDGSException as error:
         raise RuntimeError(f"the search found nothing or was blocked ({error})") from None
+
+    # cut shortens long text: you pay for every word that the model reads.
     return [
         {"title": cut(hit["title"]), "url": hit["href"], "snippet": cut(hit["body"])}
-        for hit in hits  # cut shortens long text: you pay for every word that the model reads
+        for hit in hits
     ]
 
 
