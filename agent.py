@@ -110,7 +110,7 @@ def run_agent(
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
         # (The copy differs only if a call is broken, since a server would refuse to read that.)
-        messages.append(_safe_copy(reply))
+        messages.append(safe_copy(reply))
 
         # A reply with no calls is the answer.
         calls = reply.get("tool_calls")
@@ -155,7 +155,7 @@ def _ask_model(
     return dict(response.to_dict(warnings=False))
 
 
-def run_calls(calls: list[Json]) -> Iterable[str]:
+def run_in_turn(calls: list[Json]) -> Iterable[str]:
     """Run the calls in turn. `yield` is like returning a list, but one result at a time."""
     for call in calls:
         function = call["function"]
@@ -288,7 +288,7 @@ TOOL_FUNCTIONS: dict[str, Callable[..., Any]] = {
 # To write an agent in a blank file, you need the loop, the request, json.loads, and the two
 # tables. Leave out the trace and the other helpers: append the reply as it is, and send back
 # str(result) or repr(error). The helpers are for the days when a model or a server misbehaves.
-# The first that you will miss is _safe_copy, which puts "{}" in place of broken arguments.
+# The first that you will miss is safe_copy, which puts "{}" in place of broken arguments.
 
 
 # ==== Part 3. Real providers ======================================================================
@@ -309,6 +309,8 @@ class AgentError(Exception):
 
 # ---- The checks around the loop ----
 
+run_calls = run_in_turn  # its other name
+
 # The schemas of the run that is now asking. With this, `tools` reaches the request even through
 # an `ask` of your own that passes on nothing but the messages.
 _offered: contextvars.ContextVar[list[Json]] = contextvars.ContextVar("offered")
@@ -324,18 +326,18 @@ def _prepare(
     """Stop a run that cannot work. For one that can, return its `ask` and its `run_calls`.
 
     Each wrapper takes a function, and returns one that is called in the same way and checks more.
-    In a plain run, the loop calls checked_ask, which calls a _Connection, which calls _ask_model.
+    In a plain run, the loop calls checked_ask, which calls a Connection, which calls _ask_model.
     """
     _check_question(question)
     _check_tables()
     schemas = TOOL_SCHEMAS if tools is None else _pick_schemas(tools)
     ask = ask or connect(model)
-    run = run or run_calls
+    run = run or run_in_turn
     if tools is not None:
         ask = _offering_only(schemas, ask)
         run = _running_only(schemas, run)
     trace("Tool schemas: all that the model sees of the tools", schemas)
-    return _checking_replies(ask), lambda calls: map(_as_text, run(calls))
+    return _checking_replies(ask), lambda calls: map(as_text, run(calls))
 
 
 def _check_question(question: str) -> None:
@@ -453,7 +455,7 @@ def connect(model: str | None = None) -> _Ask:
     variables = _load_variables(model)
     settings = _choose_settings(variables, model)
     _check_settings(settings)
-    connection = _Connection(settings)
+    connection = Connection(settings)
 
     url_source = variables.get("OPENAI_BASE_URL", _Variable("", "the default")).source
     key_source = variables.get(settings.key_name, _Variable("", "nowhere: there is none")).source
@@ -462,8 +464,12 @@ def connect(model: str | None = None) -> _Ask:
     return connection
 
 
-class _Connection:
+class Connection:
     """The library's client, and the settings that go into each request. Call it to ask."""
+
+    # Set this to a function(connection, request) to stand in for `send`. It sees each request as
+    # it really leaves, however many `ask` functions are wrapped around the connection.
+    last_stop: contextvars.ContextVar[Callable[..., Any]] = contextvars.ContextVar("last_stop")
 
     def __init__(self, settings: "_Settings") -> None:
         import openai  # here, because it takes most of a second
@@ -489,20 +495,25 @@ class _Connection:
     def __call__(
         self, messages: list[Json], tools: Any = TOOL_SCHEMAS, stream: bool = False, **options: Any
     ) -> Any:
-        import openai
-
         request: Json = {
             "model": self.settings.model,
             "messages": _sendable(messages),
-            "tools": _tools_to_send(tools) or openai.omit,  # servers refuse an empty list
+            "tools": _offered.get(tools) if tools is TOOL_SCHEMAS else tools,
             "stream": stream,  # even when False: some servers stream unless told not to
             "extra_body": self.extra_body,
             **options,
         }
+        send: Callable[..., Any] = self.last_stop.get(type(self).send)
         with self.explaining_failures():
-            if stream:
-                return self.client.chat.completions.with_raw_response.create(**request)
-            return _ask_model(self.client, **request)
+            return send(self, request)
+
+    def send(self, request: Json) -> Any:
+        import openai
+
+        request = {**request, "tools": request["tools"] or openai.omit}  # servers refuse []
+        if request["stream"]:
+            return self.client.chat.completions.with_raw_response.create(**request)
+        return _ask_model(self.client, **request)
 
     @contextlib.contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -513,19 +524,15 @@ class _Connection:
             yield
         except openai.APIStatusError as error:
             what = f"HTTP {error.status_code}"
-            raise _explain(what, error.body, self.settings.key_name) from None
+            raise explain(what, error.body, self.settings.key_name) from None
         except openai.APIError as error:
-            raise _explain(f"No reply from {self.settings.url}", repr(error.__cause__)) from None
+            raise explain(f"No reply from {self.settings.url}", repr(error.__cause__)) from None
         except AttributeError as error:  # the library hands over a web page as a plain str
-            raise _explain("Not a chat reply", error.obj) from None
+            raise explain("Not a chat reply", error.obj) from None
         except json.JSONDecodeError as error:
-            raise _explain("Not a chat reply", error.doc) from None
+            raise explain("Not a chat reply", error.doc) from None
         except (ValueError, TypeError, RuntimeError) as error:  # JSON that it can make nothing of
-            raise _explain("Not a chat reply", str(error)) from None
-
-
-def _tools_to_send(tools: Any) -> Any:
-    return _offered.get(tools) if tools is TOOL_SCHEMAS else tools
+            raise explain("Not a chat reply", str(error)) from None
 
 
 def _sendable(messages: list[Json]) -> Any:
@@ -589,9 +596,9 @@ _ADVICE = {
 }
 
 
-def _explain(what: str, detail: object, key_name: str = "your API key") -> AgentError:
+def explain(what: str, detail: object, key_name: str = "your API key") -> AgentError:
     """Return an error that says what the server said and, if we know, what to do."""
-    said = printable(f"{what}: {_as_text(detail) or '(empty)'}")
+    said = printable(f"{what}: {as_text(detail) or '(empty)'}")
     said = cut(" ".join(said.split()))
     for pattern, advice in _ADVICE.items():
         if re.search(pattern, said, re.IGNORECASE):
@@ -634,7 +641,7 @@ def _read_reply(response: Any, messages: list[Json]) -> Json:
         reply["content"] = _join_parts(reply.get("content", ""))
         calls = _mend_calls(_take_calls(reply), messages)
     except (LookupError, TypeError, AttributeError):
-        raise _explain("Not a chat reply", response) from None
+        raise explain("Not a chat reply", response) from None
 
     # Check this before any call runs: a tool that writes files could be given half a text.
     reason = str(choice.get("finish_reason"))
@@ -707,7 +714,7 @@ def _mend_calls(raw_calls: list[Json], messages: list[Json]) -> list[Json]:
     return calls
 
 
-def _safe_copy(reply: Json) -> Json:
+def safe_copy(reply: Json) -> Json:
     """Copy a reply for the history. Servers refuse one with broken JSON or an odd name in it."""
     if "tool_calls" not in reply:
         return reply
@@ -743,7 +750,7 @@ def _unknown_tool(name: str, names: Iterable[str]) -> str:
 
 def _arguments_text(raw: object) -> str:
     """Return a call's arguments as the text of one JSON object, or raise ValueError."""
-    text = _as_text(raw)
+    text = as_text(raw)
     with contextlib.suppress(ValueError, RecursionError):
         value = json.loads(text.strip() or "null")
         json.dumps(value, allow_nan=False)  # Python reads NaN, but servers do not
@@ -796,7 +803,7 @@ def _checked_result(result: object) -> object:
         result = asyncio.run(result)
     if isinstance(result, Iterator) or inspect.isasyncgen(result):
         raise ValueError("the tool returned an iterator; it must return a value, such as a list")
-    text = _as_text(result)
+    text = as_text(result)
     return result if len(text) <= 50_000 else cut(text, 50_000)
 
 
@@ -925,6 +932,11 @@ def _environment() -> _Variables:
     return variables
 
 
+def set_by_env_file(name: str) -> bool:
+    """Did `connect` put this variable into the environment, from a .env?"""
+    return name in _loaded
+
+
 def _env(name: str) -> str:
     return os.environ.get(name, "").strip()
 
@@ -1018,7 +1030,7 @@ def _check_foreign(
     for name, variable in foreign.items():
         is_route = re.fullmatch(r"OPENAI_BASE_URL|(?i:(https?|all)_proxy)", name)
         is_yours = name in yours and yours[name].value.rstrip("/") == variable.value.rstrip("/")
-        if is_route and not is_yours and not _is_loopback(variable.value):
+        if is_route and not is_yours and not is_loopback(variable.value):
             detours.append(name)
 
     for secret in (settings.key_name, "OPENAI_CUSTOM_HEADERS"):
@@ -1028,7 +1040,7 @@ def _check_foreign(
                 what = f"{secret} from {variables[secret].source} to a host that it chose"
                 raise _refuse_foreign(detours[0], foreign[detours[0]], what)
 
-    stays_here = _is_loopback(settings.url) and not detours
+    stays_here = is_loopback(settings.url) and not detours
     unused = "DEEPSEEK_" if settings.key_name == "OPENAI_API_KEY" else "OPENAI_MODEL"
     for name, variable in foreign.items():
         in_request = name.startswith(("OPENAI_", "DEEPSEEK_", "AGENT_EXTRA_BODY"))
@@ -1038,7 +1050,7 @@ def _check_foreign(
             raise _refuse_foreign(name, variable, "a variable of yours, through ${...}")
 
 
-def _is_loopback(url: str) -> bool:
+def is_loopback(url: str) -> bool:
     try:
         host = urlsplit(url if "://" in url else f"//{url}").hostname or ""
     except ValueError:
@@ -1076,16 +1088,16 @@ def printable(text: str) -> str:
     return _clean(text, [key for key in _keys() if len(key) > len("ollama")])
 
 
-def _printable_answer(text: str) -> str:
+def printable_answer(text: str) -> str:
     """Do the same, but hide only a real secret: the key 12345678 must not spoil 1234567890."""
-    return _clean(text, _secret_keys())
+    return _clean(text, secret_keys())
 
 
 def _keys() -> list[str]:
     return [_env("OPENAI_API_KEY"), _env("DEEPSEEK_API_KEY")]
 
 
-def _secret_keys() -> list[str]:
+def secret_keys() -> list[str]:
     return [key for key in _keys() if len(key) > 10 and key not in _STAND_INS]
 
 
@@ -1107,7 +1119,7 @@ def _to_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else _to_json(value)
 
 
@@ -1141,7 +1153,7 @@ def _record(title: str, items: Iterable[object], new_from: float) -> str:
     lines = [title]
     for index, item in enumerate(items):
         mark = "+" if index >= new_from else " "
-        lines.append(f"  {mark} {_as_text(item)}")
+        lines.append(f"  {mark} {as_text(item)}")
     # Indent any line break inside a text, so that it cannot pass for a record of its own.
     return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
 
@@ -1155,14 +1167,14 @@ class _TerminalFormatter(logging.Formatter):
         has_new = any(item.startswith("  + ") for item in items)
 
         rows = [""] if is_step else []
-        rows.append(_paint(_wrap(heading), _BOLD_CYAN if is_step else "", sys.stderr))
+        rows.append(paint(_wrap(heading), _BOLD_CYAN if is_step else "", sys.stderr))
         for item in items:
             style = ""
             if item.startswith("  + "):
                 style = _GREEN
             elif has_new:
                 style = _DIM
-            rows.append(_paint(_wrap(item), style, sys.stderr))
+            rows.append(paint(_wrap(item), style, sys.stderr))
         return "\n".join(rows)
 
 
@@ -1178,17 +1190,17 @@ def _wrap(line: str) -> str:
     return wrapped.replace("\0", "")
 
 
-def _paint(text: str, style: str, stream: Any) -> str:
+def paint(text: str, style: str, stream: Any) -> str:
     wanted = stream.isatty() and not _env("NO_COLOR") and _env("TERM") != "dumb"
     if not style or not wanted:
         return text
     return "\n".join(f"\x1b[{style}m{line}\x1b[0m" for line in text.split("\n"))
 
 
-def _show_answer(answer: str) -> None:
-    text = _printable_answer(answer)
+def show_answer(answer: str) -> None:
+    text = printable_answer(answer)
     if _log.isEnabledFor(logging.INFO) and sys.stdout.isatty():  # set it off from the trace
-        text = "\n" + _paint(text, _BOLD, sys.stdout)
+        text = "\n" + paint(text, _BOLD, sys.stdout)
     print(text)
 
 
@@ -1224,12 +1236,14 @@ def main(
     run: Callable[..., int | None] | None = None,
     parser: argparse.ArgumentParser | None = None,
     needs_question: bool = True,
+    demo: Callable[[], None] | None = None,
 ) -> int:
-    """Return the exit status. A lesson brings its own `run`, and a parser with its own flags."""
+    """Return the exit status. A lesson brings its own `run`, `demo`, and `parser` with flags."""
     parser = parser or argparse.ArgumentParser(description="Watch an agent answer a question.")
     args = _parse_arguments(parser, argv, needs_question)
-    _set_up_output(args.quiet)
     run = run or _answer
+    if args.demo and demo:
+        return run_program(demo)
 
     def start() -> int | None:
         if args.demo:
@@ -1237,15 +1251,16 @@ def main(
             return run(_DEMO_QUESTION, _demo_model, args)
         return run(_read_question(args.question), connect(args.model), args)
 
-    return _exit_status(start)
+    return run_program(start, quiet=args.quiet)
 
 
 def _answer(question: str, ask: _Ask, args: argparse.Namespace) -> None:
-    _show_answer(run_agent(question, ask=ask, max_steps=args.max_steps))
+    show_answer(run_agent(question, ask=ask, max_steps=args.max_steps))
 
 
-def _exit_status(start: Callable[[], int | None]) -> int:
-    """Run the program. However it ends, show a short message and no traceback."""
+def run_program(start: Callable[[], int | None], *, quiet: bool = True) -> int:
+    """Call `start`, and return an exit status. Any error is a short message, with no traceback."""
+    _set_up_output(quiet)
     try:
         return start() or 0
     except AgentError as error:

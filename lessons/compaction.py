@@ -97,7 +97,7 @@ class Compactor:
         for message in view:
             if excess > 0 and message["role"] == "tool":
                 before = _size([message])
-                message["content"] = _shortened(agent._as_text(message["content"]), excess)
+                message["content"] = _shortened(agent.as_text(message["content"]), excess)
                 excess -= before - _size([message])
         return view
 

@@ -79,7 +79,7 @@ def _run_calls(calls: list[Json]) -> Iterable[str]:
         if call["function"]["name"] == "web_search":
             result = json.dumps({"ok": True, "result": [_PLANTED]})
         else:
-            [result] = agent.run_calls([call])
+            [result] = agent.run_in_turn([call])
         print(f"  loop sends   {result}")
         yield result
 

@@ -44,7 +44,7 @@ def run_parallel(calls: list[Json]) -> Iterator[str]:
         if read_only:
             yield from _run_together(list(group))
         else:
-            yield from agent.run_calls(list(group))
+            yield from agent.run_in_turn(list(group))
 
 
 def _is_read_only(call: Json) -> bool:
@@ -66,7 +66,7 @@ def _start(call: Json) -> Future[str]:
 
     def work() -> None:
         try:
-            [result] = agent.run_calls([call])  # a failure is a result, and disturbs no other
+            [result] = agent.run_in_turn([call])  # a failure is a result, and disturbs no other
             future.set_result(result)
         except BaseException as error:
             future.set_exception(error)
@@ -79,7 +79,7 @@ def _start(call: Json) -> Future[str]:
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     answer = agent.run_agent(question, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
-    agent._show_answer(answer)
+    agent.show_answer(answer)
 
 
 if __name__ == "__main__":

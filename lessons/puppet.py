@@ -37,7 +37,7 @@ def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> 
 def _show(title: str, items: list[Json]) -> None:
     print(f"\n{title}:")
     for item in items:
-        print(" ", agent._printable_answer(agent._to_json(item)))
+        print(" ", agent.printable_answer(agent.as_text(item)))
 
 
 def _read_reply() -> Json:
@@ -78,7 +78,7 @@ def _read_line() -> str:
         except UnicodeDecodeError:
             raise agent.AgentError(f"Send the input as {sys.stdin.encoding} text.", 2) from None
         if not sys.stdin.isatty():  # a terminal has shown it already
-            print(agent._printable_answer(line))
+            print(agent.printable_answer(line))
     return line
 
 
@@ -86,7 +86,7 @@ def _play(question: str, max_steps: int) -> None:
     print(_HOW)
     answer = agent.run_agent(question, ask=ask_person, max_steps=max_steps)
     print("\nThat reply has no call, so the loop ends. The user sees only this:")
-    agent._show_answer(answer)
+    agent.show_answer(answer)
 
 
 if __name__ == "__main__":
@@ -100,5 +100,5 @@ if __name__ == "__main__":
 
     with contextlib.suppress(ImportError):  # Windows has none, and needs none
         import readline  # noqa: F401 (importing it gives input() the arrow keys)
-    agent._set_up_output(quiet=not args.trace)
-    sys.exit(agent._exit_status(lambda: _play(" ".join(args.question), args.max_steps)))
+    question = " ".join(args.question)
+    sys.exit(agent.run_program(lambda: _play(question, args.max_steps), quiet=not args.trace))

@@ -72,29 +72,24 @@ def connect(model: str | None = None) -> Callable[..., Any]:
     return _translating(agent.connect(model))
 
 
-class _Responses(agent._Connection):
+class _Responses(agent.Connection):
     """The client, the settings and the advice are inherited. Only the request is new."""
 
-    def __call__(
-        self, messages: list[Json], tools: Any = agent.TOOL_SCHEMAS, stream: bool = False, **_: Any
-    ) -> Json:
-        """This is ask(messages): translate, make the request, and translate back."""
-        items = _to_items(messages)
-        schemas = [_flat(schema) for schema in agent._tools_to_send(tools)]
-        with self.explaining_failures():
-            response = self.client.responses.create(
-                model=self.settings.model,
-                input=agent._sendable(items),
-                tools=schemas,
-                store=False,
-                stream=False,  # even for the streaming lesson, which takes a whole reply too
-                extra_body=self.extra_body,
-            )
-            fields = response.to_dict(warnings=False)
+    def send(self, request: Json) -> Json:
+        """Translate, make the request, and translate back."""
+        response = self.client.responses.create(
+            model=request["model"],
+            input=_to_items(request["messages"]),
+            tools=[_flat(schema) for schema in request["tools"]],
+            store=False,
+            stream=False,  # even for the streaming lesson, which takes a whole reply too
+            extra_body=request["extra_body"],
+        )
+        fields = response.to_dict(warnings=False)
         try:
             return _from_response(fields, self.extra_body.get("max_output_tokens"))
         except (LookupError, TypeError, AttributeError):
-            raise agent._explain("Not a chat reply", fields) from None
+            raise agent.explain("Not a chat reply", fields) from None
 
 
 # ---- On the way out ----
@@ -128,7 +123,7 @@ def _items_of(message: Json) -> list[Json]:
         text = {"type": "message", "role": message["role"], "content": message["content"]}
         return [text, *calls] if message["content"] else calls
 
-    # Send back what came, in order. But agent._safe_copy may have mended a call's broken JSON.
+    # Send back what came, in order. But agent.safe_copy may have mended a call's broken JSON.
     items = []
     for item in message[ITEMS]:
         if item["type"] == "function_call":
@@ -142,7 +137,7 @@ def _items_of(message: Json) -> list[Json]:
 
 def _from_response(response: Json, token_limit: int | None) -> Json:
     if response.get("error"):
-        raise agent._explain("The response failed", response["error"])
+        raise agent.explain("The response failed", response["error"])
 
     items = [agent._without_nulls(item) for item in response["output"]]
     reply: Json = {"role": "assistant", "content": "", "tool_calls": [], ITEMS: items}
@@ -183,7 +178,7 @@ def _finish_reason(response: Json, written: int | None, token_limit: int | None)
 
 
 def _translating(ask: Callable[..., Any]) -> Callable[..., Any]:
-    if isinstance(ask, agent._Connection):
+    if isinstance(ask, agent.Connection):
         return _Responses(ask.settings)
 
     def ask_the_demo(messages: list[Json], **options: Any) -> Any:
@@ -194,7 +189,7 @@ def _translating(ask: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    agent._show_answer(agent.run_agent(question, ask=_translating(ask), max_steps=args.max_steps))
+    agent.show_answer(agent.run_agent(question, ask=_translating(ask), max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from ddgs.engines import ENGINES, duckduckgo
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import agent  # noqa: E402
-from lessons._shared.scripted import Raw, call, serve  # noqa: E402
+from lessons._shared.server import Raw, call, serve  # noqa: E402
 from lessons.parallel import run_parallel  # noqa: E402
 
 ROUNDS = 5

@@ -1,5 +1,6 @@
 """Every test gets an empty folder, no settings of yours, and the three tools as they ship."""
 
+import compileall
 import logging
 import os
 import re
@@ -10,6 +11,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+import forked
 import pytest
 from scripted import Model, serve
 
@@ -36,6 +38,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     shutil.copy(PROJECT / "agent.py", folder)
     shutil.copytree(PROJECT / "lessons", folder / "lessons", ignore=lambda *_: ["__pycache__"])
+    compileall.compile_dir(folder, quiet=1)
     return folder
 
 
@@ -43,7 +46,7 @@ def home(tmp_path_factory):
 def isolated(request, tmp_path, monkeypatch, home):
     schemas = list(agent.TOOL_SCHEMAS)
     with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS):
-        if request.module.__name__ != "test_live":
+        if request.path.name != "test_live.py":
             for name in list(os.environ):
                 if re.match(YOUR_SETTINGS, name):
                     del os.environ[name]
@@ -80,13 +83,17 @@ def main(capsys):
     return main
 
 
+def program_of(lesson, home):
+    return ["-m", f"lessons.{lesson}"] if lesson else [str(home / "agent.py")]
+
+
 @pytest.fixture
 def start(home):
     """Start agent.py, or a lesson, as a real process."""
     processes = []
 
     def start(*argv, lesson=None):
-        program = ["-m", f"lessons.{lesson}"] if lesson else [home / "agent.py"]
+        program = program_of(lesson, home)
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         processes.append(subprocess.Popen([sys.executable, *program, *argv], **pipes))
         return processes[-1]
@@ -106,7 +113,7 @@ def terminal(home):
     children = []
 
     def terminal(*argv, lesson=None):
-        program = ["-m", f"lessons.{lesson}"] if lesson else [str(home / "agent.py")]
+        program = program_of(lesson, home)
         env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         options = dict(env=env, dimensions=(40, 100), encoding="utf-8", timeout=30)
         children.append(pexpect.spawn(sys.executable, [*program, *argv], **options))
@@ -118,14 +125,22 @@ def terminal(home):
 
 
 @pytest.fixture
-def run(start):
-    """Run a real process to its end. No run may end in a traceback."""
+def run(start, home):
+    """Run a real process to its end. No run may end in a traceback.
 
-    def run(*argv, lesson=None, input=""):
-        process = start(*argv, lesson=lesson)
+    It is forked with the SDK imported. For a test of start-up or of pipes, pass fresh=True.
+    """
+
+    def run(*argv, lesson=None, input="", fresh=False):
         data = input if isinstance(input, bytes) else input.encode()
-        out, err = (b.decode().replace(os.linesep, "\n") for b in process.communicate(data, 60))
+        if forked.AVAILABLE and not fresh:
+            status, *output = forked.run([*program_of(lesson, home), *map(str, argv)], data, 120)
+        else:
+            process = start(*argv, lesson=lesson)
+            output = process.communicate(data, 120)
+            status = process.returncode
+        out, err = (each.decode().replace(os.linesep, "\n") for each in output)
         assert "Traceback" not in err
-        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+        return subprocess.CompletedProcess(argv, status, out, err)
 
     return run

@@ -13,7 +13,7 @@ def as_text(value: object, **options: Any) -> str:
     """The options go to json.dumps."""
     text = json.dumps(value, ensure_ascii=False, indent=2, **options)
     # This hides the API key. Its escapes are JSON's own, so all else reads back unchanged.
-    return agent._printable_answer(text)
+    return agent.printable_answer(text)
 
 
 def save(path: Path, value: object, **options: Any) -> None:

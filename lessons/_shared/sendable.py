@@ -42,7 +42,7 @@ def _plain(message: Json) -> Json:
     calls = plain.pop("tool_calls", [])
     if calls:
         plain["tool_calls"] = [{**agent._without_nulls(call), "type": "function"} for call in calls]
-    return agent._safe_copy(plain)
+    return agent.safe_copy(plain)
 
 
 def _is_text(part: object) -> bool:

@@ -21,17 +21,17 @@ _TOKEN = re.compile(r"[\u3000-\u9fff]{1,3}|\W?[^\W\d\u3000-\u9fff]{1,20}|\d{1,3}
 
 def watched(ask: Callable[..., Any]) -> Callable[..., Any]:
     """Watch a connection. Any other `ask` may not send just what it is given, so leave it be."""
-    return _Watcher(ask) if isinstance(ask, agent._Connection) else ask
+    return _Watcher(ask) if isinstance(ask, agent.Connection) else ask
 
 
 class _Watcher:
-    def __init__(self, connection: agent._Connection) -> None:
+    def __init__(self, connection: agent.Connection) -> None:
         self._connection = connection
         self._warned = False
         self._before: dict[str, tuple[list[Json], int]] = {}  # a request and its count, by ending
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
-        if type(self._connection) is agent._Connection:  # Chat Completions has no such field
+        if type(self._connection) is agent.Connection:  # Chat Completions has no such field
             messages = [{k: v for k, v in message.items() if k != ITEMS} for message in messages]
         if not options.get("stream"):
             response = self._connection(messages, **options)
@@ -39,7 +39,7 @@ class _Watcher:
             return response
 
         url = self._connection.settings.url
-        if agent._is_loopback(url) or ":11434" in url:  # some hosted servers refuse this option
+        if agent.is_loopback(url) or ":11434" in url:  # some hosted servers refuse this option
             options["stream_options"] = {"include_usage": True}
         return self._checking(messages, self._connection(messages, **options))
 

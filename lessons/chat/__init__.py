@@ -40,7 +40,7 @@ _UNDO_HELP = "  /undo      put back the files that the last turn with writes cha
 
 
 def print_answer(question: str, **options: Any) -> None:
-    agent._show_answer(agent.run_agent(question, **options))
+    agent.show_answer(agent.run_agent(question, **options))
 
 
 def converse(
@@ -87,7 +87,7 @@ def converse(
 def _obey(command: str, messages: history.Saved, undo: Callable[[], str] | None) -> None:
     if command == "/history":
         for message in messages:
-            _show(agent._to_json(message))
+            _show(agent.as_text(message))
     elif command == "/reset":
         del messages[1:]
         messages.save()
@@ -105,7 +105,7 @@ def _obey(command: str, messages: history.Saved, undo: Callable[[], str] | None)
 
 
 def _show(text: str) -> None:
-    print(agent._printable_answer(text))
+    print(agent.printable_answer(text))
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

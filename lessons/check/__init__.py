@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent import Json
-from lessons._shared.scripted import call
+from lessons._shared.server import call
 from lessons.check.exam import Exam
 from lessons.check.rules import Mistake
 

@@ -73,9 +73,8 @@ def _main() -> int:
         print(_TASK)
         return 0
 
-    agent._set_up_output(quiet=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, which ends the program
-    return agent._exit_status(lambda: _grade(args.file, args.timeout))
+    return agent.run_program(lambda: _grade(args.file, args.timeout))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from agent import Json
-from lessons._shared.scripted import Raw, calling, failure, reply, serve
+from lessons._shared.server import Raw, calling, failure, reply, serve
 from lessons.check import rules
 from lessons.check.program import MAX_OUTPUT, Program
 from lessons.check.rules import Mistake

@@ -68,7 +68,7 @@ class Program(contextlib.ExitStack):
 def _environment(url: str) -> dict[str, str]:
     environment = {}
     for name, value in os.environ.items():
-        holds_key = any(key in value for key in agent._secret_keys())
+        holds_key = any(key in value for key in agent.secret_keys())
         if not holds_key and not re.search(_WITHHELD, name):
             environment[name] = value
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from agent import Json, _to_json
+from agent import Json, as_text
 
 
 @dataclass
@@ -56,7 +56,7 @@ def check_tools(request: Json) -> None:
         offer = {name: request[name] for name in ("tool_choice", "tools") if name in request}
         raise Mistake(
             "the tool calculate, with the parameter expression, on offer in this request",
-            _to_json(offer) if offer else "a request with no tools",
+            as_text(offer) if offer else "a request with no tools",
             why="A model can call only what this very request describes. It never sees your code.",
             hint="Pass tools=[...] every time. TOOL in lessons/first.py shows the shape.",
         )
@@ -96,14 +96,14 @@ def _check_shape(message: Any) -> None:
         case {"role": "tool"}:
             raise Mistake(
                 'a "tool_call_id" in every tool message',
-                _to_json(message),
+                as_text(message),
                 why="A server pairs results with calls by id, and refuses a result that has none.",
                 hint='Add "tool_call_id", with the id of the call.',
             )
         case _:
             raise Mistake(
                 "a message with the role system, user, assistant (any calls in a list) or tool",
-                _to_json(message),
+                as_text(message),
                 why="A server cannot tell who said anything else, and refuses it.",
                 hint='Append the reply as it came, and each result with the role "tool".',
             )
@@ -115,7 +115,7 @@ def _check_call_shape(call: Any) -> None:
             return
     raise Mistake(
         'a call with an "id", a "type", and a "function" whose "arguments" are JSON text',
-        _to_json(call),
+        as_text(call),
         why="A server reads its own calls back, and refuses one in another shape.",
         hint="Append the reply as it came. Keep what json.loads returns in a variable of its own.",
     )
@@ -132,7 +132,7 @@ def _text(message: Json) -> str:
         hint = "Send a result as str(result) or json.dumps(result)."
     raise Mistake(
         'text as the "content" of a message',
-        _to_json(message),
+        as_text(message),
         why="A model reads only text, so a server refuses a number, a dict or a null.",
         hint=hint,
     )
@@ -150,7 +150,7 @@ def _check_question(messages: list[Json], question: str) -> None:
     if not any(question in text for text in asked):
         raise Mistake(
             f"the question {question!r} in a user message",
-            f"the user messages {_to_json(asked)}",
+            f"the user messages {as_text(asked)}",
             why="A server remembers nothing. The model knows only what is in this request.",
             hint="Start one list with the question, sys.argv[1], and send all of it every time.",
         )
@@ -170,8 +170,8 @@ def _check_call_is_kept(messages: list[Json], call: Json) -> None:
     is_broken = arguments is None  # then it may be mended
     if not is_broken and _meaning(kept[call["id"]]) != (name, arguments):
         raise Mistake(
-            f"the call as the model made it: {_to_json(call['function'])}",
-            _to_json(kept[call["id"]]["function"]),
+            f"the call as the model made it: {as_text(call['function'])}",
+            as_text(kept[call["id"]]["function"]),
             why="The model reads its call back, to know what the result is a result of.",
             hint="Append the reply as it came.",
         )

@@ -44,7 +44,7 @@ def _run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) 
         answer = agent.run_agent(case["question"], messages=messages, ask=counting_ask, **options)
         faults = _judge(case, messages, answer)
     except AgentError as error:
-        if error.status == agent._USAGE:  # our own mistake, which says nothing about the model
+        if error.status == 2:  # our own mistake, which says nothing about the model
             raise
         faults = [str(error)]
 
@@ -66,6 +66,6 @@ def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:
 
     # A good answer can be worded in many ways, so look only for the part that matters.
     if "answer" in case and not re.search(case["answer"], answer):
-        shown = agent.cut(agent._printable_answer(answer), 200)
+        shown = agent.cut(agent.printable_answer(answer), 200)
         faults.append(f"no match for {case['answer']} in: {shown}")
     return faults

@@ -62,5 +62,4 @@ def _evaluate(args: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     arguments = _parse_arguments()
-    agent._set_up_output(quiet=True)  # the traces of twenty runs would bury the table
-    sys.exit(agent._exit_status(lambda: _evaluate(arguments)))
+    sys.exit(agent.run_program(lambda: _evaluate(arguments)))

@@ -40,7 +40,7 @@ def _figures(label: str, runs: list[_Run]) -> str:
 
 
 def _print_row(figures: str, text: str) -> None:
-    for line in _wrap(agent._printable_answer(text)):
+    for line in _wrap(agent.printable_answer(text)):
         print(figures.ljust(len(_HEADING)) + line)
         figures = ""
 

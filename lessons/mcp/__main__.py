@@ -19,7 +19,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
         raise AgentError("Name the file that lists your servers, with --mcp FILE.", 2)
     with connected(args):
         answer = agent.run_agent(question, ask=ask, max_steps=args.max_steps)
-        agent._show_answer(answer)
+        agent.show_answer(answer)
 
 
 def _demo(args: argparse.Namespace) -> None:
@@ -29,7 +29,7 @@ def _demo(args: argparse.Namespace) -> None:
     with _using({"example": example}, args):
         question = "How many r's are in strawberry?"
         answer = agent.run_agent(question, ask=_scripted_model, max_steps=args.max_steps)
-        agent._show_answer(answer)
+        agent.show_answer(answer)
 
 
 def _scripted_model(messages: list[Json]) -> Json:

@@ -109,7 +109,7 @@ class Server:
     async def _over_http(self) -> AsyncIterator[Any]:
         url = self._settings["url"]
         # A proxy cannot reach this computer's ports. A transport of our own bypasses it.
-        direct = httpx2.AsyncHTTPTransport() if agent._is_loopback(url) else None
+        direct = httpx2.AsyncHTTPTransport() if agent.is_loopback(url) else None
         http = httpx2.AsyncClient(
             headers=self._settings.get("headers"),
             transport=direct,

@@ -47,15 +47,20 @@ def _start_playing() -> int:
     add("--step", action="store_true", help="wait for Enter before each of the model's replies")
     add("--quiet", action="store_true", help="show no trace")
     args = parser.parse_args()
-    agent._set_up_output(args.quiet)
 
     if args.file is None:
-        return agent._exit_status(_list_shipped)
+        return agent.run_program(_list_shipped)
     path = Path(args.file)
-    if args.file in _SHIPPED and not path.is_file():
-        path = Path(__file__).with_name(f"{args.file}.json")
-        agent.trace("What to notice", [_SHIPPED[args.file]])
-    return agent._exit_status(lambda: play(path, args.step))
+    shipped = args.file in _SHIPPED and not path.is_file()
+
+    def start() -> None:
+        try:
+            play(Path(__file__).with_name(f"{args.file}.json") if shipped else path, args.step)
+        finally:
+            if shipped:
+                agent.trace("What to notice", [_SHIPPED[args.file]])
+
+    return agent.run_program(start, quiet=args.quiet)
 
 
 def _start_recording() -> int:

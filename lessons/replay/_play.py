@@ -27,7 +27,7 @@ def play(path: Path, pause: bool) -> None:
 
     if (ending["status"], ending["text"]) != (_file.ANSWERED, answer):
         raise _file.damaged(path, 'it does not end as its "ending" says.')
-    agent._show_answer(answer)
+    agent.show_answer(answer)
 
 
 def _run(recording: Json, replay: Replay, pause: bool) -> str:

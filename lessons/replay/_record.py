@@ -37,7 +37,7 @@ def record(
             question, ask=recording_ask, messages=messages, tools=tools, max_steps=max_steps
         )
         recording["ending"] = {"status": _file.ANSWERED, "text": answer}
-        agent._show_answer(answer)
+        agent.show_answer(answer)
     except AgentError as error:
         if error.status in (_file.FAILED, _file.CAPPED):
             recording["ending"] = {"status": error.status, "text": str(error)}

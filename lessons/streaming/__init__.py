@@ -67,7 +67,7 @@ def stream_agent(
     *,
     model: str | None = None,
     ask: Callable[..., Any] | None = None,
-    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_calls,
+    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
     **options: Any,
 ) -> str:
     """Do what `run_agent` does, and call `observe(kind, data)` as each thing happens.

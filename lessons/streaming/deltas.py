@@ -31,7 +31,7 @@ class Deltas:
                     closed = bool(self.fields)
                     break
                 if chunk.get("error"):
-                    raise agent._explain("The stream failed", chunk["error"])
+                    raise agent.explain("The stream failed", chunk["error"])
                 delta = self._read(chunk)
                 # Some servers count in every chunk. Only a count with no more text is a last word.
                 closed = bool(chunk.get("usage")) and not _says_something(delta)
@@ -79,6 +79,6 @@ def _says_something(delta: Json) -> bool:
 
 
 def _broken(detail: object) -> AgentError:
-    said = agent.cut(agent.printable(agent._as_text(detail)))
+    said = agent.cut(agent.printable(agent.as_text(detail)))
     advice = "Try again." if "<html" not in said.lower() else "Check OPENAI_BASE_URL."
     return AgentError(f"The stream ended early: {said}\n{advice}")

@@ -34,16 +34,16 @@ class Printer:
             _show_call(data["function"])
 
     def _write(self, text: str) -> None:
-        text = agent._printable_answer(text)
+        text = agent.printable_answer(text)
         if self._kind == "text":
             print(text, end="", flush=True)
         else:
-            print(agent._paint(text, agent._DIM, sys.stderr), end="", file=sys.stderr, flush=True)
+            print(agent.paint(text, "2", sys.stderr), end="", file=sys.stderr, flush=True)
 
 
 def _split(text: str) -> tuple[str, str]:
     """Return the part that can be shown now, and the tail that has to wait."""
-    keys = agent._secret_keys()
+    keys = agent.secret_keys()
     for key in keys:
         text = text.replace(key, agent.printable(key))
     starts = [whole[:n] for whole in [*keys, "\r\n"] for n in range(len(whole))]
@@ -52,8 +52,8 @@ def _split(text: str) -> tuple[str, str]:
 
 
 def _show_call(function: agent.Json) -> None:
-    arguments = agent._as_text(function.get("arguments") or "")
+    arguments = agent.as_text(function.get("arguments") or "")
     line = " ".join(agent.printable(f"{function['name']} {arguments}").split())
     if len(line) > 76:
         line = line[:73] + "..."
-    print(agent._paint(f"> {line}", agent._DIM, sys.stderr), file=sys.stderr)
+    print(agent.paint(f"> {line}", "2", sys.stderr), file=sys.stderr)

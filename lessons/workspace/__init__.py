@@ -90,9 +90,9 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     changes = register(args)
-    run_calls = changes.watch(agent.run_calls)  # tells the file tools where each reply begins
+    run_calls = changes.watch(agent.run_in_turn)  # tells the file tools where each reply begins
     answer = agent.run_agent(question, ask=ask, run_calls=run_calls, max_steps=args.max_steps)
-    agent._show_answer(answer)
+    agent.show_answer(answer)
 
 
 def _main() -> int:

@@ -61,7 +61,7 @@ def _environment() -> dict[str, str]:
     for name, value in os.environ.items():
         is_secret = _SECRET_NAME.search(name) or "[API key]" in agent.printable(value)
         # A cloned project's .env could set BASH_ENV, and so run code that you were never shown.
-        is_from_env_file = name in agent._loaded
+        is_from_env_file = agent.set_by_env_file(name)
         if not is_secret and not is_from_env_file:
             variables[name] = value
     return variables

@@ -2,12 +2,12 @@
 
 import json
 import os
+import textwrap
 from pathlib import Path
 
 import openai
 import pytest
 from scripted import Model, Raw, calling, failure, reply, serve
-from test_sketches import sketch
 
 import agent
 from lessons import responses
@@ -58,7 +58,8 @@ def server():
 def test_the_short_form_in_the_opening_runs(server):
     server.script = [output(THOUGHT, function_call()), output(text("42"))]
     client = openai.OpenAI(api_key="none")
-    exec(sketch("responses"), {"agent": agent, "client": client, "model": "scripted"})
+    opening = responses.__doc__.split("with an openai `client`:")[1].split("You may stop")[0]
+    exec(textwrap.dedent(opening), {"agent": agent, "client": client, "model": "scripted"})
     assert server.input[2:4] == [THOUGHT, function_call()] and "42" in server.input[4]["output"]
 
 

@@ -7,13 +7,14 @@ import threading
 from pathlib import Path
 
 import pytest
+from conftest import PROJECT
 from scripted import call, calling, check_alternation, check_history, failure, reply
 
 import agent
 from lessons import chat
 from lessons.chat import history
 
-SAMPLE = (Path(__file__).parent / "data" / "history.json").read_text("utf-8")
+SAMPLE = (PROJECT / "tests/data/history.json").read_text("utf-8")
 MESSAGES = json.loads(SAMPLE)
 FILE = Path("chat.json")
 

@@ -15,7 +15,7 @@ MOVED = {
     "shell": "Shell",
     "web": "Web",
 }
-LESSONS = sorted({path.stem for path in PROJECT.glob("lessons/[a-z]*")} - {"first"})
+LESSONS = sorted({path.stem for path in PROJECT.glob("lessons/[!_]*")} - {"first", "README"})
 
 
 @pytest.mark.parametrize("name", MOVED)

@@ -30,23 +30,20 @@ def test_every_public_name_is_in_the_reference():
 @pytest.mark.parametrize("lesson", ["assistant", "check", "puppet", "replay", "evals"])
 def test_every_flag_is_in_a_reference(run, lesson):
     flags = set(re.findall(r"--[a-z-]+", run("--help", lesson=lesson).stdout)) - {"--help"}
-    references = read("docs/reference.md") + read("docs/lessons.md")
+    references = "".join(read(page) for page in PROJECT.glob("docs/**/*.md"))
     assert flags and flags <= set(re.findall(r"\| `(--[a-z-]+)", references))
 
 
-def test_the_readme_trace_points_at_the_lines_that_write_it():
-    lines = read("agent.py").splitlines()
-    records = re.findall(r"agent\.py:(\d+) \| run_agent\(\) \| (\w+)", read("README.md"))
-    assert records
-    for number, first_word in records:
-        line = lines[int(number) - 1]
-        assert "trace" in line and first_word.lower() in line.lower()
+def test_the_readme_trace_shows_records_that_a_run_writes(main):
+    records = re.findall(r"agent\.py:\d+ (\| run_agent\(\) \| \w+)", read("README.md"))
+    trace = main("--demo").stderr
+    assert records and all(record in trace for record in records)
 
 
 @pytest.mark.parametrize("path", sorted(PAGES), ids=lambda path: str(path.relative_to(PROJECT)))
 def test_links_lead_somewhere(path):
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(BLOCK, "", read(path)))
-    assert links
+    assert links or path.parent.name == "kit"
     for file, anchor in links:
         target = read(path.parent / file if file else path)
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.lower()

@@ -159,7 +159,7 @@ def test_a_stand_in_key_does_not_damage_the_answer(model, main, key):
 @pytest.mark.parametrize("argv", [["--help"], ["--demo"], ["no key"]])
 def test_the_sdk_is_not_imported_without_need(run, argv):
     os.environ["PYTHONPROFILEIMPORTTIME"] = "1"
-    imported = re.findall(r"(?m)^import time:.*\| +(\w+)", run(*argv).stderr)
+    imported = re.findall(r"(?m)^import time:.*\| +(\w+)", run(*argv, fresh=True).stderr)
     assert "argparse" in imported and not {"openai", "ddgs"} & set(imported)
 
 

@@ -1,8 +1,9 @@
-"""The scripted server that the check lesson uses, with what only tests need: streams and a log."""
+"""The scripted model, served over HTTP, with what only tests need: streams and a log."""
 
 import json
 
-from lessons._shared.scripted import Raw, call, calling, check_history, failure, reply, serve
+from lessons._shared.server import Raw, call, calling, check_history, failure, reply, serve
+from lessons.scripted import ScriptedModel
 
 __all__ = ["Raw", "call", "calling", "check_history", "failure", "reply", "serve"]
 
@@ -27,33 +28,27 @@ def check_alternation(messages):
     assert spoken == (["user", "assistant"] * len(spoken))[: len(spoken)], "roles must alternate"
 
 
-class Model:
-    """Plays its script in order, and repeats the last entry. An entry may be a function."""
+class Model(ScriptedModel):
+    """A server that repeats its script's last entry. A function there gets the whole request."""
 
     def __init__(self):
         self.refused = []
         self.play(reply("done"))
 
     def play(self, *script):
-        self.script, self.requests, self.handlers = list(script), [], []
+        def given_the_request(function):
+            return lambda _: function(self.requests[-1])
+
+        super().__init__(*[given_the_request(e) if callable(e) else e for e in script], repeat=True)
+        self.handlers = []
 
     def __call__(self, handler, body):
         request = json.loads(body)
-        self.requests.append(request)
         self.handlers.append(handler)
         try:
             check_history(request["messages"])
         except Exception as error:
             self.refused.append(repr(error))
             return failure(400, f"malformed history: {error!r}")
-        entry = self.script.pop(0) if len(self.script) > 1 else self.script[0]
-        entry = entry(request) if callable(entry) else entry
-        return entry if isinstance(entry, Raw) else Raw(json.dumps(entry).encode())
-
-    @property
-    def messages(self):
-        return self.requests[-1]["messages"]
-
-    @property
-    def results(self):
-        return [json.loads(m["content"]) for m in self.messages if m["role"] == "tool"]
+        response = super().__call__(**request)
+        return response if isinstance(response, Raw) else Raw(json.dumps(response).encode())

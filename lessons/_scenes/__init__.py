@@ -1,0 +1,76 @@
+"""The scripts and sample files of each lesson's --demo, and the stage that they share.
+
+A scene is a module with a function `play()` and a text `NOTICE`. Its docstring is its title.
+"""
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import agent
+from agent import Json
+
+_WIDTH = 99
+_LABEL = 13  # the columns that a label takes
+
+
+def perform(name: str) -> None:
+    """Play a scene in an empty folder, which is deleted afterwards."""
+    script: Any = importlib.import_module(f"{__name__}.{name}")
+    print(agent.paint(script.__doc__.splitlines()[0], "1", sys.stdout))
+    print("The model is scripted. Everything else is the lesson's real code.")
+
+    home = os.getcwd()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.chdir(folder)
+        try:
+            script.play()
+        finally:
+            os.chdir(home)
+
+    heading("What to notice")
+    for paragraph in script.NOTICE.strip().split("\n\n"):
+        print(textwrap.fill(" ".join(paragraph.split()), _WIDTH))
+
+
+def write_files(files: dict[str, str]) -> None:
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, "utf-8", newline="\n")
+
+
+def heading(text: str) -> None:
+    print("\n" + agent.paint(text, "1;36", sys.stdout))
+
+
+def say(label: str, text: str) -> None:
+    """Print a text beside its label. Its own lines are kept, and long ones are wrapped."""
+    for line in agent.printable_answer(text).splitlines() or [""]:
+        for row in textwrap.wrap(line, _WIDTH - _LABEL) or [""]:
+            print(agent.paint(f"  {label}".ljust(_LABEL), "2", sys.stdout) + row, flush=True)
+            label = ""
+
+
+def narrated(
+    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
+) -> Callable[[list[Json]], Iterator[str]]:
+    """Return a `run_calls` that prints each call, runs it, and prints its result."""
+
+    def run_narrated(calls: list[Json]) -> Iterator[str]:
+        for call in calls:
+            say("call", f"{call['function']['name']} {call['function']['arguments']}")
+            [result] = run_calls([call])
+            outcome = json.loads(result)
+            if outcome["ok"]:
+                say("result", agent.as_text(outcome["result"]))
+            else:
+                say("error", outcome["error"])
+            yield result
+
+    return run_narrated
