@@ -1,19 +1,29 @@
 """Replace a file all at once."""
 
+import contextlib
 import os
 import shutil
+import sys
+from functools import partial
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Write beside the file, then rename: a crash leaves the old file or the new, never half."""
+def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
+    """Write beside the file, then rename: a crash leaves the old file or the new, never half.
+
+    A file that exists keeps its owner and mode. With `private`, a new one is for its owner alone.
+    """
     path = Path(os.path.realpath(path))  # write through a link, and keep the link
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+    exists = path.exists()
+    if exists and not (path.is_file() and os.access(path, os.W_OK)):
         raise PermissionError(f"{path} is read-only, or not a file")  # a rename would not care
+
     temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    mode = 0o600 if private or exists else 0o666
     try:
-        with temporary.open("xb") as file:
-            if path.exists():
+        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
+            if exists:
+                _copy_owner(path, file.fileno())
                 shutil.copymode(path, temporary)
             file.write(data)
             file.flush()
@@ -21,3 +31,11 @@ def write_atomically(path: Path, data: bytes) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _copy_owner(path: Path, descriptor: int) -> None:
+    if sys.platform != "win32":
+        old = path.stat()
+        with contextlib.suppress(OSError):  # any member of the group may do the first
+            os.fchown(descriptor, -1, old.st_gid)
+            os.fchown(descriptor, old.st_uid, -1)  # only root may give a file away

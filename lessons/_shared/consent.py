@@ -1,22 +1,93 @@
-"""Ask the user for a yes or a no. Every lesson that asks does it through here."""
+"""Ask the user before something happens. Every lesson that asks does it through here."""
 
+import contextlib
+import math
+import re
+import shutil
 import sys
 import time
+import unicodedata
 
 import agent
 
 
 def agrees(what: str, question: str) -> bool:
     """Show what is about to happen, and ask. Only "y" or "yes" agrees."""
-    print(agent.printable(what), file=sys.stderr, flush=True)
-    if sys.stdin.isatty():  # a "y" from before the question was about something else
-        while _discard_typing():
+    try:
+        require(what, question)
+    except PermissionError:
+        return False
+    return True
+
+
+def require(what: str, question: str, *, always: set[str] | None = None) -> None:
+    """Ask, and on a no raise PermissionError. It holds the user's reason, as in "no, use uv".
+
+    To offer "always", pass the same set each time. It covers only this very `what` and `question`.
+    """
+    request = f"{what}\n{question}"
+    if always is not None and request in always:
+        _show(what)
+        print("You said always to this.", file=sys.stderr, flush=True)
+        return
+
+    shown = _show(what)
+    if sys.stderr.isatty() and _is_taller_than_the_screen(shown):
+        print("THE START IS OFF THE SCREEN. Scroll up, and read it all.", file=sys.stderr)
+    if always is not None:
+        print('You may also say "always", or give a reason: "no, use uv".', file=sys.stderr)
+    answer = _read_answer(f"{question} [y/N] ")
+
+    if always is not None and answer.lower() in ("a", "always"):
+        always.add(request)
+    elif answer.lower() in ("", "n", "no"):
+        raise PermissionError("the user declined")
+    elif answer.lower() not in ("y", "yes"):
+        raise PermissionError(f"the user declined, and said: {agent.printable_answer(answer)}")
+
+
+def visible(line: str) -> str:
+    """Spell out all that the eye would miss: line breaks, escape codes, a screenful of spaces."""
+    unseen = [char for char in set(line) if not char.isprintable() and char != "\t"]
+    line = line.translate({ord(char): ascii(char).strip("'") for char in unseen})
+    line = re.sub(r"[ \t]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", line)
+    return agent.printable_answer(line)  # a stand-in key, such as lm-studio, is also a plain word
+
+
+def _show(what: str) -> str:
+    shown = "\n".join(visible(line) for line in what.split("\n"))
+    if any(key in what for key in agent.secret_keys()):
+        shown += "\nTHIS HOLDS YOUR REAL API KEY, shown here as [API key]."
+    print(shown, file=sys.stderr, flush=True)
+    return shown
+
+
+def _is_taller_than_the_screen(text: str) -> bool:
+    screen = shutil.get_terminal_size()
+    rows = 2  # for the question
+    for line in text.expandtabs().split("\n"):
+        wide = sum(unicodedata.east_asian_width(char) in ("W", "F") for char in line)
+        rows += max(math.ceil((len(line) + wide) / screen.columns), 1)
+    return rows > screen.lines
+
+
+def _read_answer(prompt: str) -> str:
+    """Return "" if there is nobody to ask."""
+    on_terminal = False
+    with contextlib.suppress(OSError, ValueError):  # it is closed, or only acts like a terminal
+        on_terminal = sys.stdin is not None and sys.stdin.isatty()
+        while on_terminal and _discard_typing():  # an earlier "y" was about something else
             pass
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline()
-    if not (sys.stdin.isatty() and answer.endswith("\n")):
+
+    print(visible(prompt), end="", file=sys.stderr, flush=True)
+    try:
+        answer = input()  # not sys.stdin: a notebook replaces only this
+    except (EOFError, OSError, RuntimeError, ValueError):
+        print(file=sys.stderr)
+        return ""
+    if not on_terminal:
         print(file=sys.stderr)  # no Enter has ended the line on the screen
-    return answer.strip().lower() in ("y", "yes")
+    return answer.strip()
 
 
 def _discard_typing() -> bool:

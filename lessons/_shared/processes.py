@@ -11,10 +11,14 @@ def kill_with_children(process: subprocess.Popen[bytes]) -> None:
     """Except on Windows, the process must have been started with start_new_session=True."""
     if sys.platform == "win32":
         if process.poll() is None:
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+            command = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                subprocess.run(command, capture_output=True, timeout=10)
     else:
         with contextlib.suppress(ProcessLookupError, PermissionError):  # all gone already
             os.killpg(process.pid, signal.SIGKILL)
+    process.kill()  # if that failed, end at least this one, or the wait would be for ever
     if process.stdin:
-        process.stdin.close()
+        with contextlib.suppress(OSError):  # closing sends what is left, and nobody reads it
+            process.stdin.close()
     process.wait()

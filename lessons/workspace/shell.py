@@ -22,6 +22,8 @@ from agent import Json
 from lessons._shared.consent import agrees
 from lessons._shared.processes import kill_with_children
 
+SHELL = "cmd.exe" if sys.platform == "win32" else "/bin/sh"
+
 _MAX_COMMAND = 2000  # characters: more than that, and nobody reads before typing y
 _MAX_OUTPUT = 20_000  # bytes
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
