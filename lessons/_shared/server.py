@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from agent import Json
+from lessons._shared import pairing
 
 
 @dataclass
@@ -52,26 +53,28 @@ def check_history(messages: list[Json]) -> None:
 
     Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
     """
-    waiting: list[str] = []
-    seen: set[str] = set()
+    try:
+        pairing.check(messages)
+    except pairing.BadHistory as fault:
+        raise AssertionError(str(fault)) from None
+
     for message in messages:
+        assert message["role"] in ("system", "user", "assistant", "tool"), "unknown role"
         assert isinstance(message.get("content"), str), "content must be a string"
         assert None not in message.values(), "a field is null"
-        if message["role"] == "tool":
-            assert waiting and message["tool_call_id"] == waiting.pop(0), "a result of no call"
-            continue
-        assert message["role"] in ("system", "user", "assistant"), "unknown role"
-        assert not waiting, "a call has no result"
         assert message.get("tool_calls") != [], "tool_calls is empty"
-        for each in message.get("tool_calls", []):
-            assert isinstance(each["id"], str) and each["id"] not in {"", *seen}, "bad id"
-            assert each["type"] == "function" and None not in each.values(), "bad call"
-            assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", each["function"]["name"]), "bad name"
-            arguments = json.loads(each["function"]["arguments"], parse_constant=_refuse)
-            assert isinstance(arguments, dict), "arguments must be an object"
-            seen.add(each["id"])
-            waiting.append(each["id"])
-    assert not waiting, "a call has no result"
+
+    calls = [each for message in messages for each in message.get("tool_calls", [])]
+    for each in calls:
+        assert each["type"] == "function" and None not in each.values(), "bad call"
+        assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", each["function"]["name"]), "bad name"
+        arguments = json.loads(each["function"]["arguments"], parse_constant=_refuse)
+        assert isinstance(arguments, dict), "arguments must be an object"
+
+    ids = [each["id"] for each in calls]
+    assert len(set(ids)) == len(ids), "an id is used twice"
+    answered = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+    assert answered == ids, "the results are not in the order of their calls"
 
 
 def _refuse(constant: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent import Json, as_text
+from lessons._shared import pairing
 
 
 @dataclass
@@ -182,19 +183,13 @@ def _meaning(call: Json) -> tuple[str, Any]:
 
 
 def _check_pairs(messages: list[Json]) -> None:
-    """The results of a reply's calls come straight after it, one each, in any order."""
-    waiting: list[str] = []
-    for message in messages:
-        if message["role"] == "tool":
-            if message["tool_call_id"] not in waiting:
-                raise _unpaired("each result once, after the reply that has its id", messages)
-            waiting.remove(message["tool_call_id"])
-        elif waiting:
-            break
-        else:
-            waiting = [call["id"] for call in calls_in([message])]
-    if waiting:
-        raise _unpaired(f"a result for {waiting[0]}, straight after its reply", messages)
+    try:
+        pairing.check(messages)
+    except pairing.NoResult as fault:
+        expected = f"a result for {fault.call_id}, straight after its reply"
+        raise _unpaired(expected, messages) from None
+    except pairing.BadHistory:
+        raise _unpaired("each result once, after the reply that has its id", messages) from None
 
 
 def _unpaired(expected: str, messages: list[Json]) -> Mistake:
