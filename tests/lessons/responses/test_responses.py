@@ -2,65 +2,15 @@
 
 import json
 import os
-import textwrap
 from pathlib import Path
 
-import openai
 import pytest
-from scripted import Model, Raw, calling, failure, reply, serve
+from responses_server import THOUGHT, function_call, output, server_fixture, text  # noqa: F401
+from scripted import Raw, calling, failure, reply
 
 import agent
 from lessons import responses
-
-THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed"}
-
-
-def function_call(call_id="c1", arguments='{"expression": "6*7"}', name="calculate"):
-    return dict(type="function_call", id="fc_1", call_id=call_id, name=name, arguments=arguments)
-
-
-def text(words, **fields):
-    content = [{"type": "output_text", "text": words, "annotations": []}]
-    return {"type": "message", "role": "assistant", "content": content, **fields}
-
-
-def output(*items, status="completed", **fields):
-    usage = {"input_tokens": 11, "output_tokens": 7}
-    return {"status": status, "output": items, "usage": usage, "error": None, **fields}
-
-
-class Server:
-    def __init__(self):
-        self.chat, self.script, self.requests = Model(), [], []
-
-    def __call__(self, handler, body):
-        if handler.path == "/chat/completions":
-            return self.chat(handler, body)
-        assert handler.path == "/responses"
-        self.requests.append(json.loads(body))
-        entry = self.script.pop(0) if len(self.script) > 1 else self.script[0]
-        return entry if isinstance(entry, Raw) else Raw(json.dumps(entry).encode())
-
-    @property
-    def input(self):
-        return self.requests[-1]["input"]
-
-
-@pytest.fixture
-def server():
-    server = Server()
-    with serve(server) as url:
-        os.environ["OPENAI_BASE_URL"] = url
-        yield server
-    assert server.chat.refused == []
-
-
-def test_the_short_form_in_the_opening_runs(server):
-    server.script = [output(THOUGHT, function_call()), output(text("42"))]
-    client = openai.OpenAI(api_key="none")
-    opening = responses.__doc__.split("with an openai `client`:")[1].split("You may stop")[0]
-    exec(textwrap.dedent(opening), {"agent": agent, "client": client, "model": "scripted"})
-    assert server.input[2:4] == [THOUGHT, function_call()] and "42" in server.input[4]["output"]
+from lessons.scripted import ScriptedModel
 
 
 def test_items_go_back_whole_and_in_order(server, run):
@@ -143,3 +93,40 @@ def test_a_chat_is_resumed_and_moves_between_the_two_apis(server, run, lesson):
     assert server.input[2] == THOUGHT
     kinds = [item.get("role", item["type"]) for item in server.input[3:]]
     assert kinds == ["function_call", "function_call_output", "assistant", "user"] * 2
+
+
+@pytest.mark.parametrize(
+    "details, expected",
+    [
+        ({"cached_tokens": 8}, {"prompt_tokens_details": {"cached_tokens": 8}}),
+        ({"cached_tokens": 0}, {"prompt_tokens_details": {"cached_tokens": 0}}),
+        ({"cached_tokens": None}, {}),
+        ({}, {}),
+        (None, {}),
+    ],
+)
+def test_the_cached_count_is_the_servers_own_or_absent(server, details, expected):
+    usage = {"input_tokens": 11, "output_tokens": 7, "input_tokens_details": details}
+    server.script = [output(text("42"), usage=usage)]
+    response = responses.connect()([{"role": "user", "content": "hi"}])
+    assert response["usage"] == {"prompt_tokens": 11, "completion_tokens": 7, **expected}
+
+
+@pytest.mark.parametrize("items", ["text", [1], [{}], [THOUGHT, function_call()]])
+def test_a_reply_whose_saved_items_do_not_fit_it_is_sent_as_it_reads(server, items):
+    server.script = [output(text("42"))]
+    responses.connect()([{"role": "assistant", "content": "Hello", "responses_items": items}])
+    assert server.input == [{"type": "message", "role": "assistant", "content": "Hello"}]
+
+
+def test_a_scripted_model_is_left_as_it_is():
+    model = ScriptedModel("42")
+    assert responses.translating(model) is model
+
+
+def test_the_demo_shows_both_translations(run):
+    shown = run("--demo", lesson="responses").stdout
+    assert '{"role": "tool", "tool_call_id": "call_1"' in shown
+    assert '{"type": "function_call_output", "call_id": "call_1"' in shown
+    assert "It is 42." in shown and "went back unchanged" in shown
+    assert shown.isascii() and len(shown.splitlines()) <= 60

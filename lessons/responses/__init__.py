@@ -1,0 +1,72 @@
+"""Run the same loop over OpenAI's Responses API.
+
+Problem: agent.py speaks a format called Chat Completions. Some of OpenAI's models take tools
+         only in a newer one, Responses, where everything has another name.
+Idea:    it is the same loop. So write one more `ask`, which translates on the way out and back.
+Try:     python -m lessons.responses --demo        (no key)
+         python -m lessons.responses "What is 1234 * 5678?"
+Watch:   "As Responses input" in the trace, below the messages that it was made from.
+
+Read short.py, which holds the whole idea. The rest is for real use: outgoing.py and incoming.py
+translate, and refused.py lets a saved chat go on after a change of model or key.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import agent
+from agent import Json
+from lessons.responses import incoming, outgoing
+from lessons.responses.refused import Refused
+
+
+def connect(model: str | None = None) -> Callable[..., Any]:
+    """Do what `agent.connect` does, but return an `ask` that uses the Responses API."""
+    return translating(agent.connect(model))
+
+
+def translating(ask: Callable[..., Any]) -> Callable[..., Any]:
+    """Switch what `agent.connect` returned to the Responses API. Do this before you wrap it.
+
+    Any other `ask`, such as a scripted model, has no request to translate, and is left as it is.
+    """
+    return _Responses(ask) if isinstance(ask, agent.Connection) else ask
+
+
+_translating = translating
+
+
+class _Responses(agent.Connection):
+    """The client, the settings and the advice are inherited. Only the request is new."""
+
+    def __init__(self, connection: agent.Connection) -> None:
+        super().__init__(connection.settings)
+        self._refused = Refused()
+
+    def send(self, request: Json) -> Json:
+        import openai
+
+        try:
+            return self._exchange(request)
+        except openai.APIStatusError as error:
+            if not self._refused.learn_from(error.body, request["messages"]):
+                raise
+        return self._exchange(request)
+
+    def _exchange(self, request: Json) -> Json:
+        """Translate, make the request, and translate back."""
+        items = outgoing.to_items(self._refused.left_out_of(request["messages"]))
+        agent.trace("As Responses input", items)
+        response = self.client.responses.create(
+            model=request["model"],
+            input=items,
+            tools=[outgoing.to_tool(schema) for schema in request["tools"]],
+            store=False,
+            stream=False,  # even for the streaming lesson, which takes a whole reply too
+            extra_body=request["extra_body"],
+        )
+        fields = response.to_dict(warnings=False)
+        try:
+            return incoming.from_response(fields, self.extra_body.get("max_output_tokens"))
+        except (LookupError, TypeError, AttributeError):
+            raise agent.explain("Not a chat reply", fields) from None

@@ -1,0 +1,20 @@
+"""The command line."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import agent
+from lessons import scene
+from lessons.responses import translating
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    answer = agent.run_agent(question, ask=translating(ask), max_steps=args.max_steps)
+    agent.show_answer(answer)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Answer a question over the Responses API.")
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("responses")))
