@@ -17,6 +17,7 @@ import sys
 
 import agent
 from agent import Json
+from lessons._shared import own_tools
 
 _HOW = """\
 You are the model. Reply to each request with one of these:
@@ -82,9 +83,13 @@ def _read_line() -> str:
     return line
 
 
-def _play(question: str, max_steps: int) -> None:
+def _play(question: str, args: argparse.Namespace) -> None:
+    prompt, tools = own_tools.load(args)
+    messages = [{"role": "system", "content": prompt}]
     print(_HOW)
-    answer = agent.run_agent(question, ask=ask_person, max_steps=max_steps)
+    answer = agent.run_agent(
+        question, ask=ask_person, messages=messages, tools=tools, max_steps=args.max_steps
+    )
     print("\nThat reply has no call, so the loop ends. The user sees only this:")
     agent.show_answer(answer)
 
@@ -94,6 +99,7 @@ if __name__ == "__main__":
     parser.add_argument("question", nargs="+", help="what the user asks you")
     parser.add_argument("--max-steps", metavar="N", type=int, default=8, help="most requests (8)")
     parser.add_argument("--trace", action="store_true", help="also show what the loop does")
+    own_tools.add_flags(parser)
     args = parser.parse_args()
     if args.max_steps < 1:
         parser.error("--max-steps must be 1 or more")
@@ -101,4 +107,4 @@ if __name__ == "__main__":
     with contextlib.suppress(ImportError):  # Windows has none, and needs none
         import readline  # noqa: F401 (importing it gives input() the arrow keys)
     question = " ".join(args.question)
-    sys.exit(agent.run_program(lambda: _play(question, args.max_steps), quiet=not args.trace))
+    sys.exit(agent.run_program(lambda: _play(question, args), quiet=not args.trace))

@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 import agent
-from lessons.evals import _cases, _demo, _Run, _run_case, _table
+from lessons._shared import own_tools
+from lessons.evals import _Run, _run_case, demo, table
+from lessons.evals.cases import load
 
 _SHIPPED = Path(__file__).with_name("cases.json")
 
@@ -17,8 +19,8 @@ def _parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("file", nargs="?", type=Path, default=_SHIPPED, help="the cases (this lesson's own)")
     add("--repeat", metavar="N", type=int, default=1, help="runs of each case (1)")
-    add("--system", metavar="TEXT", default=agent.SYSTEM_PROMPT, help="use this system prompt")
-    add("--tools", metavar="NAME,NAME", help="offer only these tools")
+    add("--system", metavar="TEXT", help="use this system prompt")
+    own_tools.add_flags(parser)
     add("--model", metavar="NAME", help="use this model, whatever .env says")
     add("--max-steps", metavar="N", type=int, default=8, help="most requests in a run (8)")
     add("--quiet", action="store_true", help="show no progress")
@@ -30,21 +32,21 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    tools = list(agent.TOOL_FUNCTIONS)
-    if args.tools is not None:
-        tools = args.tools.replace(",", " ").split()
-    cases = _cases.load(args.file, tools)
+    prompt, tools = own_tools.load(args)
+    if args.system is not None:
+        prompt = args.system
+    cases = load(args.file, tools)
 
     if args.demo:
         print("Demo: the model is scripted, and can only copy out a sum. The rest is real.")
-    ask = _demo.scripted_model if args.demo else agent.connect(args.model)
+    ask = demo.scripted_model if args.demo else agent.connect(args.model)
 
     results: dict[int, list[_Run]] = {}
     failed = False
     try:
         for number, case in enumerate(cases, 1):
             for _ in range(args.repeat):
-                run = _run_case(case, ask, args.system, tools=tools, max_steps=args.max_steps)
+                run = _run_case(case, ask, prompt, tools=tools, max_steps=args.max_steps)
                 results.setdefault(number, []).append(run)
                 if run.faults:
                     failed = True
@@ -56,7 +58,7 @@ def _evaluate(args: argparse.Namespace) -> int:
         raise
     finally:
         if results:
-            _table.show(cases, results)
+            table.show(cases, results)
     return 1 if failed else 0
 
 

@@ -34,7 +34,7 @@ from pathlib import Path
 
 import agent
 from agent import AgentError, Json
-from lessons.replay import _compare, _file
+from lessons.replay import compare, file
 
 __all__ = ["Replay"]
 
@@ -51,7 +51,7 @@ class Replay:
     def __init__(
         self, path: str | Path, *, varying: Iterable[str] = ("get_current_time", "web_search")
     ) -> None:
-        self._recording = _file.load(Path(path))
+        self._recording = file.load(Path(path))
         self._varying = set(varying)
         self._step = 0
 
@@ -64,13 +64,13 @@ class Replay:
         recorded = {"tools": self._recording["tools"], "messages": self._recorded_messages()}
         asked = {"tools": tools, "messages": messages}
         if self._step <= len(responses):
-            _compare.require_same(self._step, recorded, asked, self._varying)
+            compare.require_same(self._step, recorded, asked, self._varying)
             return responses[self._step - 1]
 
         # The recorded run may have ended right here, in an HTTP error or Ctrl-C. So does this one.
         ending = self._recording["ending"]
-        if self._step == len(responses) + 1 and ending["status"] in (_file.FAILED, _file.STOPPED):
-            _compare.require_same(self._step, recorded, asked, self._varying)
+        if self._step == len(responses) + 1 and ending["status"] in (file.FAILED, file.STOPPED):
+            compare.require_same(self._step, recorded, asked, self._varying)
             raise AgentError(ending["text"], ending["status"])
 
         raise AssertionError(f"Request {self._step} was not recorded: the run ended before it.")

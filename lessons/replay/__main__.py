@@ -9,8 +9,9 @@ from typing import Any
 
 import agent
 from agent import AgentError
-from lessons.replay._play import play
-from lessons.replay._record import record
+from lessons._shared import own_tools
+from lessons.replay.play import play
+from lessons.replay.record import record
 
 _COMMAND = "python -m lessons.replay"
 
@@ -67,18 +68,16 @@ def _start_recording() -> int:
     parser = argparse.ArgumentParser(prog=_COMMAND, description="Answer, and save the run.")
     add = parser.add_argument
     add("--record", metavar="FILE", type=Path, required=True, help="a file that does not exist yet")
-    add("--tools", metavar="NAME,NAME", help="offer only these tools")
+    own_tools.add_flags(parser)
     return agent.main(run=_record, parser=parser)
 
 
 def _record(question: str, ask: Any, args: argparse.Namespace) -> None:
     if os.path.lexists(args.record):
         raise AgentError(f"{args.record} exists already. Delete it, or record to another name.", 2)
-    tools = list(agent.TOOL_FUNCTIONS)
-    if args.tools is not None:
-        tools = args.tools.replace(",", " ").split()
+    prompt, tools = own_tools.load(args)
     model = "scripted demo" if args.demo else ask.settings.model
-    record(args.record, question, ask, model, tools, args.max_steps)
+    record(args.record, question, ask, model, tools, args.max_steps, prompt)
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ from conftest import PROJECT
 from scripted import call, calling, failure, reply
 
 import agent
-from lessons.evals import _cases
+from lessons.evals.cases import load
 
 CASE = {"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}
-SHIPPED = _cases.load(PROJECT / "lessons/evals/cases.json", ["calculate", "get_current_time"])
+SHIPPED = load(PROJECT / "lessons/evals/cases.json", ["calculate", "get_current_time"])
 
 
 @pytest.fixture
@@ -136,14 +136,14 @@ def test_a_bad_case_is_named_before_any_request(evals, model, case, said):
 def test_a_bad_file_is_refused(data):
     Path("cases.json").write_bytes(data)
     with pytest.raises(agent.AgentError, match="cases.json") as refusal:
-        _cases.load(Path("cases.json"), [])
+        load(Path("cases.json"), [])
     assert refusal.value.status == 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_notepad_is_read(encoding):
     Path("cases.json").write_text('[{"question": "你好",\r\n"answer": "好"}]', encoding)
-    assert _cases.load(Path("cases.json"), []) == [{"question": "你好", "answer": "好"}]
+    assert load(Path("cases.json"), []) == [{"question": "你好", "answer": "好"}]
 
 
 @pytest.mark.parametrize("flags", [["--repeat", "0"], ["--tools", "calculate,clock"]])

@@ -13,8 +13,9 @@ from conftest import PROJECT
 from scripted import call, calling, failure, reply
 
 import agent
-from lessons.replay import Replay, _play
+from lessons.replay import Replay
 from lessons.replay.__main__ import _SHIPPED
+from lessons.replay.play import play
 
 SAMPLE = PROJECT / "tests/data/recording.json"
 QUESTION = "Calculate (23 + 19) * 7, then tell me the time in Shanghai"
@@ -104,7 +105,7 @@ def test_an_interrupted_run_is_saved(start, replay, model, name):
 
 
 def test_ctrl_c_in_a_tool_is_saved_and_played(model):
-    from lessons.replay._record import record
+    from lessons.replay.record import record
 
     def interrupted(timezone=""):
         raise KeyboardInterrupt
@@ -112,9 +113,9 @@ def test_ctrl_c_in_a_tool_is_saved_and_played(model):
     agent.TOOL_FUNCTIONS["get_current_time"] = interrupted
     model.play(calling(call(), call("get_current_time", "{}", "c2")))
     with pytest.raises(KeyboardInterrupt):
-        record(Path("run.json"), "Hi", agent.connect(), "m", list(agent.TOOL_FUNCTIONS), 8)
+        record(Path("run.json"), "Hi", agent.connect(), "m", list(agent.TOOL_FUNCTIONS), 8, "")
     with pytest.raises(agent.AgentError, match="interrupted in this call") as end:
-        _play.play(Path("run.json"), pause=False)
+        play(Path("run.json"), pause=False)
     assert end.value.status == 130
 
 
@@ -155,7 +156,7 @@ def test_playing_runs_no_tool_and_ignores_edits_to_the_agent(monkeypatch, capsys
     agent.TOOL_FUNCTIONS["calculate"] = lambda **arguments: ran.append(arguments)
     del agent.TOOL_FUNCTIONS["get_current_time"]
     agent._set_up_output(quiet=False)
-    _play.play(SAMPLE, pause=False)
+    play(SAMPLE, pause=False)
     out, trace = capsys.readouterr()
     assert (ran, out) == ([], read(SAMPLE)["ending"]["text"] + "\n")
     assert "pirate" not in trace and "roll_die" not in trace and "Do exact arithmetic" in trace
@@ -225,7 +226,7 @@ def test_any_damage_is_refused_or_leaves_the_answer_alone(capsys):
             del container[key]
         Path("bad.json").write_text(json.dumps(recording))
         try:
-            _play.play(Path("bad.json"), pause=False)
+            play(Path("bad.json"), pause=False)
         except agent.AgentError as error:
             assert error.status == 2 and "bad.json" in str(error)
         else:

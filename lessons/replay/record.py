@@ -6,20 +6,26 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons.replay import _file
+from lessons.replay import file
 
 
 def record(
-    path: Path, question: str, ask: Callable[..., Any], model: str, tools: list[str], max_steps: int
+    path: Path,
+    question: str,
+    ask: Callable[..., Any],
+    model: str,
+    tools: list[str],
+    max_steps: int,
+    prompt: str,
 ) -> None:
     """Run the agent and show its answer. However the run ends, save it."""
-    messages: list[Json] = []
+    messages: list[Json] = [{"role": "system", "content": prompt}]
     responses: list[Json] = []
     recording: Json = {
-        "version": _file.VERSION,
+        "version": file.VERSION,
         "model": model,
         "max_steps": max_steps,
-        "ending": {"status": _file.STOPPED, "text": "The recorded run was interrupted here."},
+        "ending": {"status": file.STOPPED, "text": "The recorded run was interrupted here."},
         "messages": messages,
         "tools": [],
         "responses": responses,
@@ -27,7 +33,7 @@ def record(
 
     def recording_ask(messages: list[Json], tools: list[Json]) -> Any:
         recording["tools"] = tools
-        _file.save(path, recording)  # first, so that a bad path is found before you have paid
+        file.save(path, recording)  # first, so that a bad path is found before you have paid
         response = ask(messages, tools=tools)
         responses.append(response)
         return response
@@ -36,13 +42,13 @@ def record(
         answer = agent.run_agent(
             question, ask=recording_ask, messages=messages, tools=tools, max_steps=max_steps
         )
-        recording["ending"] = {"status": _file.ANSWERED, "text": answer}
+        recording["ending"] = {"status": file.ANSWERED, "text": answer}
         agent.show_answer(answer)
     except AgentError as error:
-        if error.status in (_file.FAILED, _file.CAPPED):
+        if error.status in (file.FAILED, file.CAPPED):
             recording["ending"] = {"status": error.status, "text": str(error)}
         raise
     finally:
-        if messages:  # a run that was refused at the start leaves no file
-            _file.save(path, recording)
+        if len(messages) > 1:  # a run that was refused at the start leaves no file
+            file.save(path, recording)
             agent.trace(f"Saved the run in {path}")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import agent
 from agent import AgentError, Json
-from lessons.replay import Replay, _file
+from lessons.replay import Replay, file
 
 
 def play(path: Path, pause: bool) -> None:
     """Show the run as it went, and end as it ended."""
-    recording = _file.load(path)
+    recording = file.load(path)
     ending = recording["ending"]
     agent.trace(f"Playing a recording of {recording['model']}: no model is asked, and no tool runs")
     _register_instead(recording["tools"])
@@ -19,14 +19,14 @@ def play(path: Path, pause: bool) -> None:
     try:
         answer = _run(recording, Replay(path), pause)
     except AssertionError as difference:
-        raise _file.damaged(path, f"its parts disagree.\n{difference}") from None
+        raise file.damaged(path, f"its parts disagree.\n{difference}") from None
     except AgentError as error:
         if error.status != ending["status"]:
-            raise _file.damaged(path, f'it does not end as its "ending" says.\n{error}') from None
+            raise file.damaged(path, f'it does not end as its "ending" says.\n{error}') from None
         raise
 
-    if (ending["status"], ending["text"]) != (_file.ANSWERED, answer):
-        raise _file.damaged(path, 'it does not end as its "ending" says.')
+    if (ending["status"], ending["text"]) != (file.ANSWERED, answer):
+        raise file.damaged(path, 'it does not end as its "ending" says.')
     agent.show_answer(answer)
 
 
@@ -45,7 +45,7 @@ def _run(recording: Json, replay: Replay, pause: bool) -> str:
     def run_calls(calls: list[Json]) -> Iterator[str]:
         for _ in calls:
             if not results:
-                raise AgentError("The recorded run was interrupted in this call.", _file.STOPPED)
+                raise AgentError("The recorded run was interrupted in this call.", file.STOPPED)
             yield results.pop(0)
 
     return agent.run_agent(
