@@ -36,7 +36,8 @@ def perform(name: str) -> None:
 
     heading("What to notice")
     for paragraph in script.NOTICE.strip().split("\n\n"):
-        print(textwrap.fill(" ".join(paragraph.split()), _WIDTH))
+        text = " ".join(paragraph.split())
+        print(textwrap.fill(text, _WIDTH, initial_indent="- ", subsequent_indent="  "))
 
 
 def write_files(files: dict[str, str]) -> None:
@@ -57,10 +58,16 @@ def say(label: str, text: str) -> None:
             label = ""
 
 
+def bars(sizes: dict[str, int]) -> None:
+    for label, size in sizes.items():
+        bar = "#" * max(1, round(50 * size / max(sizes.values())))
+        print(f"  {label:35}{size:7,}  {bar}")
+
+
 def narrated(
-    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
+    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn, most: int = 60
 ) -> Callable[[list[Json]], Iterator[str]]:
-    """Return a `run_calls` that prints each call, runs it, and prints its result."""
+    """Return a `run_calls` that prints each call, and at most `most` lines of its result."""
 
     def run_narrated(calls: list[Json]) -> Iterator[str]:
         for call in calls:
@@ -68,9 +75,16 @@ def narrated(
             [result] = run_calls([call])
             outcome = json.loads(result)
             if outcome["ok"]:
-                say("result", agent.as_text(outcome["result"]))
+                say("result", _first_lines(agent.as_text(outcome["result"]), most))
             else:
                 say("error", outcome["error"])
             yield result
 
     return run_narrated
+
+
+def _first_lines(text: str, most: int) -> str:
+    lines = text.splitlines()
+    if len(lines) <= most:
+        return text
+    return "\n".join([*lines[:most], f"... and {len(lines) - most} more lines"])
