@@ -49,7 +49,7 @@ def run_with_helpers(question: str, *, tools: Iterable[str], **options: Any) -> 
     # A helper gets its parent's tools, step cap and `run_calls`, so it can do nothing that the
     # parent could not. It does not get `delegate`, or helpers could start helpers for ever.
     helper_tools = [name for name in tools if name != "delegate"]
-    tasks = []
+    tasks: list[str] = []
 
     def delegate(task: str) -> str:
         """Give a task to a helper, and get its report. It sees only the task, so say it all."""
