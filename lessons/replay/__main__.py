@@ -9,7 +9,9 @@ from typing import Any
 
 import agent
 from agent import AgentError
+from lessons import scene
 from lessons._shared import own_tools
+from lessons.replay import file
 from lessons.replay.play import play
 from lessons.replay.record import record
 
@@ -30,11 +32,17 @@ _SHIPPED = {
 }
 
 
+def _shipped_path(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.json")
+
+
 def _list_shipped() -> None:
-    print("Real, unedited runs of a small model, SmolLM2-1.7B-Instruct. What to notice:\n")
-    for name, note in _SHIPPED.items():
-        print(textwrap.fill(f"  {name:16}{note}", 99, subsequent_indent=" " * 18))
-    print(f"\nPlay one with: {_COMMAND} goes-well --step")
+    print("Real, unedited runs of small models:\n")
+    for name in _SHIPPED:
+        recording = file.load(_shipped_path(name))
+        question = textwrap.shorten(recording["messages"][1]["content"], 50, placeholder=" ...")
+        print(f"  {name:16}{recording['model']:29} {question}")
+    print(f"\nPlay one, and guess each reply before it comes: {_COMMAND} goes-well --step")
 
 
 def _start_playing() -> int:
@@ -47,21 +55,26 @@ def _start_playing() -> int:
     add("file", nargs="?", help="a file, or the name of a shipped recording; none lists those")
     add("--step", action="store_true", help="wait for Enter before each of the model's replies")
     add("--quiet", action="store_true", help="show no trace")
+    add("--demo", action="store_true", help="record and replay a scripted model: no key")
+    own_tools.add_flags(parser)
     args = parser.parse_args()
+    if args.load or args.tools:
+        parser.error("no tool runs while a recording plays: --load and --tools go with --record")
+    if args.demo and args.file:
+        parser.error("give either a recording or --demo")
 
+    if args.demo:
+        return agent.run_program(scene("replay"))
     if args.file is None:
         return agent.run_program(_list_shipped)
-    path = Path(args.file)
-    shipped = args.file in _SHIPPED and not path.is_file()
+    shipped = args.file in _SHIPPED and not Path(args.file).is_file()
+    path = _shipped_path(args.file) if shipped else Path(args.file)
+    status = agent.run_program(lambda: play(path, args.step), quiet=args.quiet)
 
-    def start() -> None:
-        try:
-            play(Path(__file__).with_name(f"{args.file}.json") if shipped else path, args.step)
-        finally:
-            if shipped:
-                agent.trace("What to notice", [_SHIPPED[args.file]])
-
-    return agent.run_program(start, quiet=args.quiet)
+    # This comes last, and not after Ctrl-C, since it gives away what there was to guess.
+    if shipped and not args.quiet and status != file.STOPPED:
+        print("\n" + textwrap.fill(f"What to notice: {_SHIPPED[args.file]}", 99), file=sys.stderr)
+    return status
 
 
 def _start_recording() -> int:

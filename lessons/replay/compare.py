@@ -1,5 +1,6 @@
 """Tell whether a request is the recorded one, and if not, show the difference."""
 
+import copy
 import difflib
 import json
 
@@ -10,7 +11,38 @@ from lessons._shared import json_file
 _MOST_LINES = 40
 
 
-def require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> None:
+class Requests:
+    """The requests of a recording, to hold those of a new run against, one after another."""
+
+    def __init__(self, recording: Json, varying: set[str]) -> None:
+        self._tools: list[Json] = recording["tools"]
+        self._messages: list[Json] = recording["messages"]
+        self._varying = varying
+
+        # The list only ever grew, so each request was the part of it before that step's reply.
+        self._ends = [i for i, each in enumerate(self._messages) if each["role"] == "assistant"]
+
+        # Copies of what has passed, so that even an edit in place is noticed.
+        self._passed_tools: list[Json] | None = None
+        self._passed: list[Json] = []
+
+    def require_same(self, step: int, messages: list[Json], tools: list[Json]) -> None:
+        if tools != self._passed_tools:
+            _require_same(step, {"tools": self._tools}, {"tools": tools}, self._varying)
+            self._passed_tools = copy.deepcopy(tools)
+
+        # Writing messages out is slow, so do it only for those that have not passed already.
+        if messages[: len(self._passed)] != self._passed:
+            self._passed = []
+        start = len(self._passed)
+        end = self._ends[step - 1] if step <= len(self._ends) else None  # it got no reply
+        recorded = self._messages[start:end]
+        asked = messages[start:]
+        _require_same(step, {"messages": recorded}, {"messages": asked}, self._varying)
+        self._passed += copy.deepcopy(asked)
+
+
+def _require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> None:
     before = _as_lines(recorded, varying)
     after = _as_lines(asked, varying)
     if before == after:
@@ -26,19 +58,19 @@ def require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> N
 
 
 def _as_lines(request: Json, varying: set[str]) -> list[str]:
-    """Write a request out, without the parts that change from run to run by themselves."""
+    """Write out a part of a request, without what changes from run to run by itself."""
     # Work on a copy, just as a file would hold it.
     request = json.loads(json_file.as_text(request, default=str))
 
     # Ids are left out, since the loop makes up a random one for a call that has none.
     names = {}
-    for message in request["messages"]:
-        for call in message.get("tool_calls", []):
+    for message in request.get("messages", []):
+        for call in message.get("tool_calls") or []:
             call_id = call.pop("id")
             names[call_id] = call["function"]["name"]
         if message["role"] == "tool":
             call_id = message.pop("tool_call_id")
-            succeeded = message["content"].startswith('{"ok": true')
+            succeeded = str(message["content"]).startswith('{"ok": true')
             if succeeded and names.get(call_id) in varying:
                 message["content"] = "(a result that varies)"
 

@@ -2,11 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
 
 import agent
 from agent import AgentError, Json
-from lessons._shared import json_file
+from lessons._shared import json_file, pairing
 
 VERSION = 1
 
@@ -15,15 +17,28 @@ FAILED = 1
 CAPPED = 3
 STOPPED = 130
 
-_FIELDS = {
-    "version": int,
-    "model": str,
-    "max_steps": int,
-    "ending": dict,
-    "messages": list,
-    "tools": list,
-    "responses": list,
-}
+
+class _Ending(BaseModel, strict=True):
+    status: Literal[0, 1, 3, 130]
+    text: str
+
+
+class _Function(BaseModel, strict=True):
+    name: str
+
+
+class _Tool(BaseModel, strict=True):
+    function: _Function
+
+
+class _Recording(BaseModel, strict=True):
+    version: int
+    model: str
+    max_steps: int
+    ending: _Ending
+    messages: list[Any]
+    tools: list[_Tool]
+    responses: list[Any]
 
 
 def save(path: Path, recording: Json) -> None:
@@ -34,11 +49,13 @@ def load(path: Path) -> Json:
     try:
         recording: Json = json.loads(path.read_bytes())
         _check_version(path, recording)
-        _check_fields(recording)
+        _Recording.model_validate(recording)
         _check_messages(recording)
     except OSError as error:
         advice = "Check the path. `python -m lessons.replay` lists the recordings that ship."
         raise AgentError(f"Cannot read {path}: {error.strerror}.\n{advice}", 2) from None
+    except ValidationError as error:
+        raise damaged(path, json_file.describe(error)) from None
     except (ValueError, RecursionError) as error:
         raise damaged(path, agent.cut(str(error))) from None
     return recording
@@ -47,6 +64,15 @@ def load(path: Path) -> Json:
 def damaged(path: Path, why: str) -> AgentError:
     advice = "It must be UTF-8 JSON, as --record wrote it. Restore it, or record it again."
     return AgentError(f"Cannot play {path}: {why}\n{advice}", 2)
+
+
+def no_response(recording: Json, step: int) -> Exception:
+    """Return what to raise at a request that comes after the last response."""
+    # The recorded run may have ended right here, in an HTTP error or Ctrl-C. So does this one.
+    ending = recording["ending"]
+    if step == len(recording["responses"]) + 1 and ending["status"] in (FAILED, STOPPED):
+        return AgentError(ending["text"], ending["status"])
+    return AssertionError(f"Request {step} was not recorded: the run ended before it.")
 
 
 def _check_version(path: Path, recording: Any) -> None:
@@ -59,55 +85,20 @@ def _check_version(path: Path, recording: Any) -> None:
     raise ValueError('it is not a recording: it has no "version": 1')
 
 
-def _check_fields(recording: Json) -> None:
-    for name, kind in _FIELDS.items():
-        if type(recording.get(name)) is not kind:
-            raise ValueError(f'"{name}" is missing, or of the wrong type')
-
-    ending = recording["ending"]
-    known_status = ending.get("status") in (ANSWERED, FAILED, CAPPED, STOPPED)
-    if not known_status or not isinstance(ending.get("text"), str):
-        raise ValueError('"ending" needs a known "status" and a "text"')
-
-    for number, schema in enumerate(recording["tools"], 1):
-        match schema:
-            case {"function": {"name": str()}}:
-                pass
-            case _:
-                raise ValueError(f"tool {number} has no name")
-
-
 def _check_messages(recording: Json) -> None:
     match recording["messages"]:
         case [{"role": "system", "content": str()}, {"role": "user", "content": str()}, *rest]:
-            pass
+            pairing.unanswered(recording["messages"])  # an interrupted run may leave calls open
         case _:
             raise ValueError('"messages" must start with a system prompt and a question')
 
-    replies = 0
-    for number, message in enumerate(rest, 3):
-        match message:
-            case {"role": "assistant"} if _are_calls(message.get("tool_calls", [])):
-                replies += 1
-            case {"role": "tool", "tool_call_id": str(), "content": str()} if (
-                "tool_calls" not in message
-            ):
-                pass
-            case _:
-                raise ValueError(f"message {number} is neither a reply nor a result")
+    roles = [message["role"] for message in rest]
+    for number, role in enumerate(roles, 3):
+        if role not in ("assistant", "tool"):
+            raise ValueError(f"message {number} is neither a reply nor a result")
 
     # There can be one response more than replies: the one that the loop could not use.
+    replies = roles.count("assistant")
     responses = len(recording["responses"])
     if responses not in (replies, replies + 1) or responses > recording["max_steps"]:
         raise ValueError(f'{responses} responses do not fit the "messages" and "max_steps"')
-
-
-def _are_calls(calls: Any) -> bool:
-    return isinstance(calls, list) and all(map(_is_call, calls))
-
-
-def _is_call(call: Any) -> bool:
-    match call:
-        case {"id": str(), "function": {"name": str()}}:
-            return True
-    return False

@@ -1,12 +1,14 @@
 """Playing is the real loop with both of its sides recorded: the model, and the tools."""
 
 import sys
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons.replay import Replay, file
+from lessons.replay import compare, file
 
 
 def play(path: Path, pause: bool) -> None:
@@ -17,7 +19,7 @@ def play(path: Path, pause: bool) -> None:
     _register_instead(recording["tools"])
 
     try:
-        answer = _run(recording, Replay(path), pause)
+        answer = _run(recording, pause)
     except AssertionError as difference:
         raise file.damaged(path, f"its parts disagree.\n{difference}") from None
     except AgentError as error:
@@ -30,31 +32,46 @@ def play(path: Path, pause: bool) -> None:
     agent.show_answer(answer)
 
 
-def _run(recording: Json, replay: Replay, pause: bool) -> str:
+def _run(recording: Json, pause: bool) -> str:
     system, question, *rest = recording["messages"]
-    results = [message["content"] for message in rest if message["role"] == "tool"]
+    responses = deque(recording["responses"])
+    results = deque(message["content"] for message in rest if message["role"] == "tool")
+    messages = [system]
+    sizes = []  # how many messages each request held
 
-    def ask(messages: list[Json]) -> Json:
+    def ask(messages: list[Json]) -> Any:
+        sizes.append(len(messages))
         if pause:
-            print("Press Enter for the model's reply. ", end="", file=sys.stderr, flush=True)
-            typed = sys.stdin.readline()
-            if not (typed and sys.stdin.isatty()):
-                print(file=sys.stderr)  # no Enter has ended the line on the screen
-        return replay(messages)
+            _wait_for_enter()
+        if responses:
+            return responses.popleft()
+        raise file.no_response(recording, len(sizes))
 
     def run_calls(calls: list[Json]) -> Iterator[str]:
         for _ in calls:
             if not results:
                 raise AgentError("The recorded run was interrupted in this call.", file.STOPPED)
-            yield results.pop(0)
+            yield results.popleft()
 
-    return agent.run_agent(
-        question["content"],
-        messages=[system],
-        ask=ask,
-        run_calls=run_calls,
-        max_steps=recording["max_steps"],
-    )
+    try:
+        return agent.run_agent(
+            question["content"],
+            messages=messages,
+            ask=ask,
+            run_calls=run_calls,
+            max_steps=recording["max_steps"],
+        )
+    finally:
+        if sizes:  # the loop only appends, so if the last request is right then all were
+            requests = compare.Requests(recording, varying=set())
+            requests.require_same(len(sizes), messages[: sizes[-1]], recording["tools"])
+
+
+def _wait_for_enter() -> None:
+    print("Press Enter for the model's reply. ", end="", file=sys.stderr, flush=True)
+    typed = sys.stdin.readline()
+    if not (typed and sys.stdin.isatty()):
+        print(file=sys.stderr)  # no Enter has ended the line on the screen
 
 
 def _register_instead(schemas: list[Json]) -> None:

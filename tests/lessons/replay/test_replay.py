@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import random
+import re
 import signal
 import threading
 from pathlib import Path
@@ -155,8 +156,7 @@ def test_playing_runs_no_tool_and_ignores_edits_to_the_agent(monkeypatch, capsys
     agent.TOOL_SCHEMAS[:] = [{"type": "function", "function": {"name": "roll_die"}}]
     agent.TOOL_FUNCTIONS["calculate"] = lambda **arguments: ran.append(arguments)
     del agent.TOOL_FUNCTIONS["get_current_time"]
-    agent._set_up_output(quiet=False)
-    play(SAMPLE, pause=False)
+    assert agent.run_program(lambda: play(SAMPLE, pause=False), quiet=False) == 0
     out, trace = capsys.readouterr()
     assert (ran, out) == ([], read(SAMPLE)["ending"]["text"] + "\n")
     assert "pirate" not in trace and "roll_die" not in trace and "Do exact arithmetic" in trace
@@ -171,6 +171,13 @@ def test_step_waits_before_each_reply(terminal):
     child.expect("final answer")
 
 
+def test_ctrl_c_at_a_step_gives_nothing_away(terminal):
+    child = terminal("invents", "--step", lesson="replay")
+    child.expect("Press Enter")
+    child.sendintr()
+    assert "notice" not in child.before + child.read()
+
+
 def test_step_goes_on_when_there_is_no_more_input(replay):
     assert replay(str(SAMPLE), "--step").returncode == 0
 
@@ -181,8 +188,10 @@ def test_every_shipped_recording_is_listed_and_plays(replay):
     assert [path.stem for path in paths] == sorted(_SHIPPED)
     for path in paths:
         result = replay(path.stem)
-        assert path.stem in listing and _SHIPPED[path.stem] in result.stderr
-        assert "recording of SmolLM2-1.7B-Instruct" in result.stderr
+        note, name = _SHIPPED[path.stem], read(path)["model"]
+        assert re.search(f"{path.stem} +{re.escape(name)}", listing) and note[:30] not in listing
+        assert " ".join(result.stderr.split()).endswith(f"What to notice: {note}")
+        assert f"recording of {name}" in result.stderr and "SmolLM" in name
         assert result.returncode == read(path)["ending"]["status"]
         assert "web_search" not in path.read_text("utf-8")
 
@@ -195,6 +204,9 @@ def test_every_shipped_recording_is_listed_and_plays(replay):
         ('"responses"', '"respones"', '"responses" is missing'),
         ('"max_steps": 8', '"max_steps": 2', "do not fit"),
         ('"max_steps": 8,', '"max_steps": 8', "line 5"),
+        ('"max_steps": 8', '"max_steps": "8"', '"max_steps" must be a whole number'),
+        ('"status": 0', '"status": 7', '"ending" > "status"'),
+        ('"tool_call_id": "', '"tool_call_id": "x', "message 4 is the result of no call"),
         ('"status": 0', '"status": 3', "does not end as"),
         ("294", "295", "does not end as"),
         ("Asia/Shanghai", "Asia/Tokyo", "parts disagree"),
@@ -275,6 +287,26 @@ def test_a_changed_question_prompt_or_schema_is_shown(recorded):
     agent.TOOL_SCHEMAS[0] = copy.deepcopy(agent.TOOL_SCHEMAS[0])
     agent.TOOL_SCHEMAS[0]["function"]["description"] = "Sums."
     assert '"description": "Sums."' in difference()
+
+
+def test_an_edit_to_what_has_passed_already_is_shown(recorded):
+    replay = Replay(recorded)
+
+    def editing(messages):
+        if len(messages) == 6:
+            messages[2]["tool_calls"][0]["function"]["arguments"] = "{}"
+        return replay(messages)
+
+    with pytest.raises(AssertionError, match=r"Request 3 differs(.*\n)+-.*23 \+ 19"):
+        agent.run_agent(QUESTION, ask=editing)
+
+
+def test_the_demo_replays_with_no_request_and_catches_a_broken_tool(replay):
+    _, recorded, replayed, broken, _ = replay("--demo").stdout.split("\n\n", 4)
+    assert "It is 42." in recorded and "2 went to the model" in recorded
+    assert "It is 42." in replayed and "0 went to the model" in replayed
+    assert "Request 2 differs" in broken and "It is 42." not in broken
+    assert os.listdir() == []
 
 
 def test_made_up_ids_do_not_differ_but_a_longer_run_does(record):

@@ -1,0 +1,63 @@
+"""Check that a replay grows in line with its length: python tests/benchmark_replay.py
+
+Prints medians for 100 steps and for ten times that, with no trace, and exits 1 if the longer
+takes over twenty times as long.
+"""
+
+import contextlib
+import io
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from benchmark_growth import seconds  # noqa: E402
+
+import agent  # noqa: E402
+from lessons.replay import Replay, file  # noqa: E402
+from lessons.replay.play import play  # noqa: E402
+from lessons.scripted import ScriptedModel, call  # noqa: E402
+
+STEPS = 100
+
+
+def recorded(steps, folder):
+    calls = [call("calculate", expression=f"{n} * 7") for n in range(steps - 1)]
+    model = ScriptedModel(*calls, "Done.")
+    responses = []
+    messages = []
+
+    def ask(messages):
+        responses.append(model(messages))
+        return responses[-1]
+
+    agent.run_agent("Go.", ask=ask, messages=messages, max_steps=steps)
+    recording = {"version": 1, "model": "scripted", "max_steps": steps}
+    recording["ending"] = {"status": 0, "text": "Done."}
+    recording |= {"messages": messages, "tools": agent.TOOL_SCHEMAS, "responses": responses}
+    file.save(folder / "run.json", recording)
+    return folder / "run.json"
+
+
+def testing(steps, folder):
+    path = recorded(steps, folder)
+    return lambda: agent.run_agent("Go.", ask=Replay(path), max_steps=steps)
+
+
+def playing(steps, folder):
+    path = recorded(steps, folder)
+
+    def run():
+        with contextlib.redirect_stdout(io.StringIO()):
+            play(path, pause=False)
+
+    return run
+
+
+if __name__ == "__main__":
+    met = True
+    for prepare in (testing, playing):
+        usual, long = seconds(prepare, STEPS), seconds(prepare, STEPS * 10)
+        print(f"{prepare.__name__} {STEPS} steps: {usual:.3f} s; ten times that: {long:.3f} s")
+        met &= long <= 20 * usual
+    sys.exit(0 if met else 1)
