@@ -3,7 +3,7 @@
 Problem: you reword a prompt, try one question, and it looks better. Ten others may now be worse.
 Idea:    write down questions, and what a good run must do. Run them all, and count.
 Try:     python -m lessons.evals --demo        (no key: the model is scripted)
-         python -m lessons.evals
+         python -m lessons.evals               (twenty cases, on your model)
          python -m lessons.evals --system "Always use a tool. Answer in one sentence."
 Watch:   which cases change between two tables, and the tokens. A model can answer differently
          each time, so use --repeat before you believe a small difference.
@@ -22,34 +22,51 @@ from typing import Any, NamedTuple
 import agent
 from agent import AgentError, Json
 
+# The errors that count against the model, in agent.py's words. Any other, such as a refused key or
+# a server that is down, says nothing about the model, and a score that held it would be false.
+_THE_MODELS_FAULT = "|".join(
+    [
+        r"\ANo answer after",  # it went on until the cap
+        r"\AThe model .*\n(?!Try again later)",  # it sent nothing, refused, or wrote too much
+        r"could not read the model's tool call",
+        r"use a model with a longer context",
+    ]
+)
 
-class _Run(NamedTuple):
+
+class Run(NamedTuple):
     faults: list[str]  # a run with none has passed
     steps: int
     tokens: int | None  # some servers do not count
 
 
-def _run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -> _Run:
+def run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -> Run:
     """Put one question to a fresh agent, and judge the run."""
     messages = [{"role": "system", "content": system}]
     costs = []  # the tokens of each request, or 0 if the server did not count
 
     def counting_ask(messages: list[Json], **request: Any) -> Any:
         response = ask(messages, **request)
-        sent, received = agent._tokens(response)
-        costs.append(sent + received)
+        costs.append(_tokens(response))
         return response
 
     try:  # run_agent appends to our `messages`, so afterwards it holds the whole run
         answer = agent.run_agent(case["question"], messages=messages, ask=counting_ask, **options)
         faults = _judge(case, messages, answer)
     except AgentError as error:
-        if error.status == 2:  # our own mistake, which says nothing about the model
+        if not re.search(_THE_MODELS_FAULT, str(error)):
             raise
         faults = [str(error)]
 
     tokens = sum(costs) if all(costs) else None
-    return _Run(faults, len(costs), tokens)
+    return Run(faults, len(costs), tokens)
+
+
+def _tokens(response: object) -> int:
+    match response:
+        case {"usage": {"prompt_tokens": int(sent), "completion_tokens": int(received)}}:
+            return sent + received
+    return 0
 
 
 def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import agent
+from lessons import scene
 from lessons._shared import own_tools
-from lessons.evals import _Run, _run_case, demo, table
+from lessons.evals import Run, demo, run_case, table
 from lessons.evals.cases import load
+from lessons.scripted import ScriptedModel
 
 _SHIPPED = Path(__file__).with_name("cases.json")
 
@@ -17,7 +19,7 @@ def _parse_arguments() -> argparse.Namespace:
         prog="python -m lessons.evals", description="Run a list of cases, and count the passes."
     )
     add = parser.add_argument
-    add("file", nargs="?", type=Path, default=_SHIPPED, help="the cases (this lesson's own)")
+    add("file", nargs="?", type=Path, help="the cases (this lesson's own)")
     add("--repeat", metavar="N", type=int, default=1, help="runs of each case (1)")
     add("--system", metavar="TEXT", help="use this system prompt")
     own_tools.add_flags(parser)
@@ -35,18 +37,18 @@ def _evaluate(args: argparse.Namespace) -> int:
     prompt, tools = own_tools.load(args)
     if args.system is not None:
         prompt = args.system
-    cases = load(args.file, tools)
+    cases = load(args.file or _SHIPPED, tools)
 
     if args.demo:
         print("Demo: the model is scripted, and can only copy out a sum. The rest is real.")
-    ask = demo.scripted_model if args.demo else agent.connect(args.model)
+    ask = ScriptedModel(demo.copy_a_sum, repeat=True) if args.demo else agent.connect(args.model)
 
-    results: dict[int, list[_Run]] = {}
+    results: dict[int, list[Run]] = {}
     failed = False
     try:
         for number, case in enumerate(cases, 1):
             for _ in range(args.repeat):
-                run = _run_case(case, ask, prompt, tools=tools, max_steps=args.max_steps)
+                run = run_case(case, ask, prompt, tools=tools, max_steps=args.max_steps)
                 results.setdefault(number, []).append(run)
                 if run.faults:
                     failed = True
@@ -56,6 +58,9 @@ def _evaluate(args: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         print("\nStopped early. Only the runs that finished are counted.")
         raise
+    except agent.AgentError as error:
+        why = f"Stopped at case {number}, by a fault that says nothing about the model."
+        raise agent.AgentError(f"{why}\n{error}", error.status) from None
     finally:
         if results:
             table.show(cases, results)
@@ -64,4 +69,6 @@ def _evaluate(args: argparse.Namespace) -> int:
 
 if __name__ == "__main__":
     arguments = _parse_arguments()
+    if arguments.demo and not arguments.file:
+        sys.exit(agent.run_program(scene("evals")))
     sys.exit(agent.run_program(lambda: _evaluate(arguments)))

@@ -3,12 +3,15 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 import agent
 from agent import AgentError, Json
+from lessons._shared import json_file
 
-_EXAMPLE = '[{"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}]'
+_EXAMPLE = '{"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}'
 
 
 def load(path: Path, offered: list[str]) -> list[Json]:
@@ -20,12 +23,12 @@ def load(path: Path, offered: list[str]) -> list[Json]:
         advice = "Save it as UTF-8 JSON, with no trailing comma and each \\ written as \\\\."
         raise AgentError(f"Cannot read {path}: {error}.\n{advice}", 2) from None
     if not isinstance(cases, list) or not cases:
-        raise AgentError(f"{path} must hold a list of cases, such as\n{_EXAMPLE}", 2)
+        raise AgentError(f"{path} must hold a list of cases, such as\n[{_EXAMPLE}]", 2)
 
     for number, case in enumerate(cases, 1):
         try:
             _check_case(case, offered)
-        except (ValueError, AgentError) as error:
+        except ValueError as error:
             raise AgentError(f"Case {number} of {path}: {agent.cut(str(error))}", 2) from None
     return cases
 
@@ -40,37 +43,37 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
     return fields
 
 
-def _check_case(case: Any, offered: list[str]) -> None:
-    if not isinstance(case, dict):
-        raise ValueError(f"it must be an object, as in\n{_EXAMPLE}")
-    for key in case:
-        if key not in ("question", "calls", "answer"):
-            raise ValueError(f'unknown key {key!r}. The keys are "question", "calls" and "answer".')
-
-    if not isinstance(case.get("question"), str):
-        raise ValueError('it needs a "question", as text in quotes.')
-    agent._check_question(case["question"])
-    _check_calls(case.get("calls", []), offered)
-    _check_pattern(case.get("answer", ""))
-    if not case.get("calls") and not case.get("answer"):
+def _check_case(raw: Any, offered: list[str]) -> None:
+    try:
+        case = _Case.model_validate(raw)
+    except ValidationError as error:
+        raise ValueError(f"{json_file.describe(error)}.\nA case looks like {_EXAMPLE}") from None
+    for name in case.calls:
+        if name not in offered:
+            problem = f"it expects a call of {name!r}, but the tools offered are {offered}."
+            raise ValueError(f"{problem}\nA tool of your own needs --load FILE.")
+    if not case.calls and not case.answer:
         raise ValueError('it checks nothing. Give it "calls", an "answer", or both.')
 
 
-def _check_calls(calls: Any, offered: list[str]) -> None:
-    if not isinstance(calls, list):
-        raise ValueError('"calls" must be a list of names, such as ["calculate"].')
-    for name in calls:
-        if name not in offered:
-            raise ValueError(f"it expects a call of {name!r}, but the tools offered are {offered}.")
+def _check_question(question: str) -> str:
+    if not question.strip() or "\0" in question:
+        raise ValueError("it is blank, or not text. Ask a question")
+    return question
 
 
-def _check_pattern(pattern: Any) -> None:
-    if not isinstance(pattern, str):
-        raise ValueError('"answer" must be text in quotes, such as "42".')
+def _check_pattern(pattern: str) -> str:
     if "\b" in pattern:
-        raise ValueError(r"in JSON, \b is a backspace. For the edge of a word, write \\b.")
+        raise ValueError(r"in JSON, \b is a backspace. For the edge of a word, write \\b")
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        advice = r"For a plain ( or *, write \\( or \\*."
-        raise ValueError(f'"answer" is not a regular expression: {error}.\n{advice}') from None
+        advice = r"For a plain ( or *, write \\( or \\*"
+        raise ValueError(f"it is not a regular expression: {error}. {advice}") from None
+    return pattern
+
+
+class _Case(BaseModel, strict=True, extra="forbid"):
+    question: Annotated[str, Field(max_length=100_000), AfterValidator(_check_question)]
+    calls: list[str] = []
+    answer: Annotated[str, AfterValidator(_check_pattern)] = ""

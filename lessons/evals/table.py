@@ -7,13 +7,13 @@ from statistics import mean
 
 import agent
 from agent import Json
-from lessons.evals import _Run
+from lessons.evals import Run
 
 _HEADING = "case   passed  steps  tokens  "
 _TEXT_WIDTH = 98 - len(_HEADING)  # a wide character may end one column past this
 
 
-def show(cases: list[Json], results: dict[int, list[_Run]]) -> None:
+def show(cases: list[Json], results: dict[int, list[Run]]) -> None:
     """`results` holds the finished runs, under each case's number."""
     print(f"{_HEADING}question, and why it failed")
     all_runs = []
@@ -30,7 +30,7 @@ def show(cases: list[Json], results: dict[int, list[_Run]]) -> None:
         _print_row("", "(? means that a reply came with no token count)")
 
 
-def _figures(label: str, runs: list[_Run]) -> str:
+def _figures(label: str, runs: list[Run]) -> str:
     passes = [run for run in runs if not run.faults]
     score = f"{len(passes)}/{len(runs)}"
     steps = mean(run.steps for run in runs)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 from conftest import PROJECT
-from scripted import call, calling, failure, reply
+from scripted import call, calling, failure, reply, serve
 
 import agent
+from lessons.evals import run_case
 from lessons.evals.cases import load
 
 CASE = {"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}
@@ -45,12 +46,57 @@ def test_each_failure_has_its_reason_and_does_not_stop_the_rest(evals, model):
     guess = [reply("42")]
     wrong = [calling(), reply("It is 41.")]
     capped = [calling(), calling(call(id="c2"))]
-    model.play(*guess, *wrong, failure(400, "no thanks"), *capped, calling(), reply("42"))
+    model.play(*guess, *wrong, failure(400, "invalid tool call"), *capped, calling(), reply("42"))
     result = evals([CASE] * 5, "--max-steps", "2", "--quiet")
     assert (result.returncode, result.stderr) == (1, "")
     assert [row[1] for row in figures(result.stdout)] == ["0/1"] * 4 + ["1/1", "1/5"]
     reasons = "never called calculate.*no match for 42 in: It is 41.*HTTP 400.*No answer after 2"
     assert re.search(reasons, result.stdout, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "response, said",
+    [
+        (failure(401, "who are you?"), "OPENAI_API_KEY"),
+        (failure(402, "Insufficient Balance"), "credit"),
+        (failure(429, "slow down"), "HTTP 429"),
+        (failure(400, "no thanks"), "no thanks"),
+        (failure(503, "down"), "HTTP 503"),
+        ({"error": {"message": "busy"}}, "busy"),
+        (reply("It", finish="insufficient_system_resource"), "later"),
+    ],
+)
+def test_a_fault_that_is_not_the_models_stops_the_run_and_is_not_scored(
+    evals, model, response, said
+):
+    model.play(calling(), reply("42"), response)
+    result = evals([CASE] * 20, "--quiet")
+    assert result.returncode == 1 and len(model.requests) <= 5  # the library may try three times
+    assert [row[:2] for row in figures(result.stdout)] == [["1", "1/1"], ["all", "1/1"]]
+    assert "Stopped at case 2" in result.stderr and said in result.stderr
+
+
+def test_with_no_server_there_is_no_score(evals):
+    with serve(None) as url:
+        os.environ["OPENAI_BASE_URL"] = url
+    result = evals([CASE] * 20)
+    assert (result.returncode, result.stdout) == (1, "") and "No reply" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        reply(""),
+        reply("It i", finish="length"),
+        reply(None, refusal="No."),
+        reply('<tool_call>{"name": "calculate"}</tool_call>'),
+        failure(400, "error parsing tool call"),
+        failure(400, "over the maximum context length"),
+    ],
+)
+def test_a_fault_that_is_the_models_is_scored(model, response):
+    model.play(response)
+    assert run_case(CASE, agent.connect(), "Be good.").faults
 
 
 def test_every_repeat_starts_afresh_with_the_given_prompt_and_tools(evals, model):
@@ -103,9 +149,10 @@ def test_ctrl_c_shows_what_was_done(start, model):
     "case, said",
     [
         ("6 * 7", "must be an object"),
-        ({**CASE, "anwser": "42"}, "unknown key 'anwser'"),
-        ({"answer": "42"}, 'needs a "question"'),
+        ({**CASE, "anwser": "42"}, '"anwser" is an unknown key'),
+        ({"answer": "42"}, '"question" is missing'),
         ({**CASE, "question": " "}, "Ask a question"),
+        ({**CASE, "question": "a" * 100_001}, "100000"),
         ({**CASE, "answer": 42}, "text in quotes"),
         ({**CASE, "answer": None}, "text in quotes"),
         ({**CASE, "answer": "(42"}, "not a regular expression"),
@@ -152,8 +199,15 @@ def test_a_bad_flag_is_not_a_score(evals, model, flags):
     assert (result.returncode, result.stdout, model.requests) == (2, "", [])
 
 
-def test_the_demo_needs_no_key_and_says_that_it_is_scripted(run):
+def test_the_demo_shows_a_change_that_mends_one_case_and_breaks_two(run):
     result = run("--demo", lesson="evals")
+    assert result.returncode == 0 and "scripted" in result.stdout
+    assert [row[1] for row in figures(result.stdout) if row[0] == "all"] == ["3/4", "2/4"]
+    assert re.search(r"mended +case 1\n +broken +case 3, case 4\n", result.stdout)
+
+
+def test_a_file_can_be_tried_with_no_key_on_a_model_that_says_it_is_scripted(run):
+    result = run(str(PROJECT / "lessons/evals/cases.json"), "--demo", lesson="evals")
     assert result.returncode == 1 and "scripted" in result.stdout
     assert figures(result.stdout)[-1][:2] == ["all", "6/20"]
 
