@@ -3,7 +3,8 @@
 A model can only write text. So we describe a function to it (a tool), it asks us to run that
 function (a call), we send back the result, and we go round again until it answers.
 
-It needs a model. Name one in a file called .env: .env.example shows how.
+It needs a model. Name one in a file called .env: .env.example shows how. With no key, be the
+model yourself: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
 
 This one does not survive an unknown tool, broken JSON, a tool that raises or a server that fails.
 It takes half a reply for a whole one, and trusts this folder's .env. agent.py mends all of that.
@@ -73,5 +74,8 @@ def run(question: str) -> None:
 if __name__ == "__main__":
     load_dotenv(".env")
     if not os.getenv("OPENAI_API_KEY") and not os.getenv("OPENAI_BASE_URL"):
-        sys.exit("Set OPENAI_API_KEY in .env, with OPENAI_BASE_URL and OPENAI_MODEL if not OpenAI.")
+        sys.exit(
+            "Set OPENAI_API_KEY in .env, with OPENAI_BASE_URL and OPENAI_MODEL if not OpenAI.\n"
+            'With no key: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"'
+        )
     run(" ".join(sys.argv[1:]) or "What is 6 * 7?")

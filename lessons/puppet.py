@@ -3,7 +3,8 @@
 Problem: it is hard to believe how little a model is told, and that all it does is write text.
 Idea:    the loop takes any function as its `ask`. This one shows you the request, and reads the
          reply from your keyboard. The loop and the tools are the real ones.
-Try:     python -m lessons.puppet "What is 1234 * 5678?"        (no key)
+Try:     python -m lessons.puppet "What is 1234 * 5678?"        (no key; or watch with --demo)
+         python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
 Watch:   every request holds everything again. Then misbehave: leave out the last brace, make up a
          tool, or give an answer that the result does not support. Which does the loop notice?
 
@@ -14,16 +15,19 @@ import argparse
 import contextlib
 import re
 import sys
+from pathlib import Path
 
 import agent
 from agent import Json
-from lessons._shared import own_tools
+from lessons import scene
+from lessons._shared import own_tools, stand_in
 
 _HOW = """\
 You are the model. Reply to each request with one of these:
   a call           calculate {"expression": "6 * 7"}
   several calls    one to a line, with & at the end of all but the last
   the answer       anything else"""
+_AS_JSON = 'Nothing was sent. Give the arguments as JSON: calculate {"expression": "6 * 7"}'
 
 
 def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> Json:
@@ -32,7 +36,8 @@ def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> 
     _show("Tools", tools)
     _show("Messages", messages)
     print()
-    return {"choices": [{"message": _read_reply()}]}
+    names = [tool["function"]["name"] for tool in tools]
+    return {"choices": [{"message": _read_reply(names)}]}
 
 
 def _show(title: str, items: list[Json]) -> None:
@@ -41,28 +46,38 @@ def _show(title: str, items: list[Json]) -> None:
         print(" ", agent.printable_answer(agent.as_text(item)))
 
 
-def _read_reply() -> Json:
+def _read_reply(names: list[str]) -> Json:
     calls: list[Json] = []
     while True:
         line = _read_line()
-        function = _as_call(line.removesuffix("&").strip())
+        text = line.removesuffix("&").strip()
+        if _is_miswritten(text, names):
+            print(_AS_JSON)
+            continue
+        function = _as_call(text, names)
         if function is None:  # the answer, unless lines that ended in & have brought calls
             return {"content": line, "tool_calls": calls}
-        calls.append({"function": function})  # agent._mend_calls adds the missing id
+        calls.append({"function": function})  # the loop adds the missing id
         if not line.endswith("&"):
             return {"tool_calls": calls}
 
 
-def _as_call(line: str) -> Json | None:
+def _as_call(line: str, names: list[str]) -> Json | None:
     """A call is a name and then a {. Finding the faults in it is the loop's job."""
     found = re.fullmatch(r"([A-Za-z0-9_.-]+)\s*([{｛].*)", line)  # ｛ is from a Chinese keyboard
     if not found:
         return None
     name, arguments = found.groups()
     looks_like_json = re.match(r"""\{\s*["'}]""", arguments)  # unlike "Both {1, 2} and {3}"
-    if name in agent.TOOL_FUNCTIONS or looks_like_json:
+    if name in names or looks_like_json:
         return {"name": name, "arguments": arguments}
     return None
+
+
+def _is_miswritten(line: str, names: list[str]) -> bool:
+    """Whoever types calculate("6*7") or calculate 6*7 does not mean it for the answer."""
+    found = re.fullmatch(r"""([\w.-]+)(\s*[(（].*[)）]|\s+["'\d].*)""", line)
+    return found is not None and found[1] in names
 
 
 def _read_line() -> str:
@@ -83,28 +98,40 @@ def _read_line() -> str:
     return line
 
 
-def _play(question: str, args: argparse.Namespace) -> None:
+def _play(args: argparse.Namespace) -> int:
+    question = " ".join(args.question)
     prompt, tools = own_tools.load(args)
-    messages = [{"role": "system", "content": prompt}]
     print(_HOW)
+    if args.run:
+        return stand_in.run_against(ask_person, args.run, question)
+
+    messages = [{"role": "system", "content": prompt}]
     answer = agent.run_agent(
-        question, ask=ask_person, messages=messages, tools=tools, max_steps=args.max_steps
+        question, ask=ask_person, messages=messages, tools=tools, max_steps=args.max_steps or 8
     )
     print("\nThat reply has no call, so the loop ends. The user sees only this:")
     agent.show_answer(answer)
+    return 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Play the model, with the real loop and tools.")
-    parser.add_argument("question", nargs="+", help="what the user asks you")
-    parser.add_argument("--max-steps", metavar="N", type=int, default=8, help="most requests (8)")
-    parser.add_argument("--trace", action="store_true", help="also show what the loop does")
+    add = parser.add_argument
+    add("question", nargs="*", help="what the user asks you")
+    add("--run", metavar="PROGRAM", type=Path, help="be the model of this program instead")
+    add("--max-steps", metavar="N", type=int, help="most requests (8)")
+    add("--trace", action="store_true", help="also show what the loop does")
+    add("--demo", action="store_true", help="a script types for you")
     own_tools.add_flags(parser)
     args = parser.parse_args()
-    if args.max_steps < 1:
+    if args.max_steps is not None and args.max_steps < 1:
         parser.error("--max-steps must be 1 or more")
+    if not args.question and not args.demo:
+        parser.error("give a question, or --demo")
+    if args.run and any([args.max_steps, args.trace, args.load, args.tools]):
+        parser.error("--run takes no other flag: the program has its own loop and tools")
 
     with contextlib.suppress(ImportError):  # Windows has none, and needs none
         import readline  # noqa: F401 (importing it gives input() the arrow keys)
-    question = " ".join(args.question)
-    sys.exit(agent.run_program(lambda: _play(question, args), quiet=not args.trace))
+    start = scene("puppet") if args.demo else lambda: _play(args)
+    sys.exit(agent.run_program(start, quiet=not args.trace))

@@ -69,6 +69,8 @@ def test_text_after_a_call_is_not_yet_the_answer(play):
         '答案是{"a": 1}',
         '{"a": 1}',
         "R &",
+        "sqrt(2)",
+        "calculate(6 * 7) gave 42",
     ],
 )
 def test_an_answer_is_not_taken_for_a_call(line, play):
@@ -91,6 +93,22 @@ def test_a_bad_call_gets_what_a_model_would_get(name, arguments, play):
     _, [result] = play(f"{name} {arguments}", "sorry")
     assert result == json.loads(agent.execute_tool(name, arguments))
     assert result["ok"] is False
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['calculate("6*7")', "calculate（6*7） &", 'calculate({"expression": "6"})', "calculate 6*7"],
+)
+def test_a_call_written_another_way_gets_a_hint_and_another_go(line, play, capsys):
+    assert play(line, SIX_SEVENS, "done", max_steps=2) == ("done", [{"ok": True, "result": "42"}])
+    assert f"as JSON: {SIX_SEVENS}" in capsys.readouterr().out
+
+
+def test_the_demo_shows_a_mistake_that_is_noticed_and_a_lie_that_is_not(run):
+    result = run("--demo", lesson="puppet", input="not read")
+    screen = " ".join(result.stdout.split())
+    assert screen.count('"content": "What is 6 * 7?"') == 3
+    assert "not valid JSON" in screen and r"\"42\"" in screen and "user sees It is 41." in screen
 
 
 def test_only_the_offered_tools_are_shown(play, capsys):
@@ -126,6 +144,10 @@ def test_input_from_windows_works_and_codes_stay_text(run):
         (["Q"], "你好\n".encode("gbk"), 2, "as utf-8 text"),
         (["Q", "--max-steps", "1"], SIX_SEVENS, 3, "No answer after 1"),
         (["Q", "--max-steps", "0"], "", 2, "1 or more"),
+        ([], "", 2, "give a question"),
+        (["Q", "--run", "none.py"], "", 2, "no such file"),
+        (["Q", "--run", ".env"], "", 2, "Name a .py file"),
+        (["Q", "--run", "a.py", "--max-steps", "2"], "", 2, "its own loop"),
         (["Q", "--trace"], "hi", 0, "Step 1/8"),
     ],
 )

@@ -1,0 +1,43 @@
+"""Puppet: sit in the model's seat, and see how little it is told."""
+
+import contextlib
+import io
+import textwrap
+from unittest import mock
+
+import agent
+from lessons._scenes import heading, say
+from lessons.puppet import ask_person
+
+NOTICE = """
+Each request holds everything again, and nothing else: a model has no memory, and never sees your
+Python. All that it can do is write text, which the loop reads as a call or as the answer.
+
+The loop noticed the missing brace. It did not notice the lie. To take the seat yourself, run
+python -m lessons.puppet "What is 6 * 7?"
+"""
+
+_TYPED = """\
+calculate {"expression": "6 * 7"
+calculate {"expression": "6 * 7"}
+It is 41.
+"""
+
+
+def play() -> None:
+    print("Without --demo, you type what follows each model> yourself.")
+    messages = [{"role": "system", "content": "Use the tools when they help."}]
+    screen = io.StringIO()
+    with mock.patch("sys.stdin", io.StringIO(_TYPED)), contextlib.redirect_stdout(screen):
+        answer = agent.run_agent(
+            "What is 6 * 7?", ask=ask_person, messages=messages, tools=["calculate"]
+        )
+
+    for line in filter(None, screen.getvalue().splitlines()):
+        if line.startswith("===="):
+            heading(line)
+        else:
+            print(textwrap.fill(line, 99, subsequent_indent=" " * 6))
+
+    heading("That reply has no call, so the loop ends")
+    say("user sees", answer)

@@ -1,0 +1,129 @@
+"""Run any program against a loopback server, with a function in place of its model."""
+
+import contextlib
+import json
+import os
+import queue
+import subprocess
+import sys
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+import agent
+from agent import AgentError, Json
+from lessons._shared import json_file, pairing
+from lessons._shared.processes import kill_with_children
+from lessons._shared.server import Raw, failure, serve
+from lessons.check.program import _environment
+
+_Ask = Callable[[list[Json], list[Json]], Json]  # messages and tools in, a response out
+
+
+class _Function(BaseModel):
+    name: str
+
+
+class _Tool(BaseModel):
+    function: _Function
+
+
+class _Request(BaseModel):
+    messages: list[Any]
+    tools: list[_Tool] | None = None
+
+
+def run_against(ask: _Ask, program: Path, question: str) -> int:
+    """Run the program, let `ask` answer each of its requests, and return its exit status."""
+    # The server has threads of its own, but only this one hears Ctrl-C. So `ask` runs here.
+    waiting: queue.Queue[tuple[bytes, queue.Queue[Raw]]] = queue.Queue()
+
+    def respond(handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
+        address = handler.path.partition("?")[0]  # what follows a ? may hold a key
+        if (handler.command, address) != ("POST", "/v1/chat/completions"):
+            why = "only OPENAI_BASE_URL + /chat/completions is served here"
+            return _refuse(404, f"{handler.command} {address}: {why}")
+        response: queue.Queue[Raw] = queue.Queue()
+        waiting.put((body, response))
+        return response.get()
+
+    with serve(respond) as url:
+        process = _start(program, question, url)
+        try:
+            while process.poll() is None:
+                with contextlib.suppress(queue.Empty):
+                    body, response = waiting.get(timeout=0.05)
+                    response.put(_answer(ask, body))
+        finally:
+            kill_with_children(process)
+    return process.returncode
+
+
+def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
+    if not program.is_file():
+        raise AgentError(f"Cannot run {program}: there is no such file. Check the path.", 2)
+    python = [sys.executable] if program.suffix.lower() == ".py" else []
+
+    environment = _environment(url)  # no key of yours, and no way out but through us
+    environment["PYTHONIOENCODING"] = f"{sys.stdout.encoding}:backslashreplace"
+    environment["PYTHONUNBUFFERED"] = "1"  # so that its lines and ours come in order
+    folders = [environment.get("PYTHONPATH"), os.path.dirname(agent.__file__)]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))  # for `import agent`
+    try:
+        return subprocess.Popen(
+            [*python, program.absolute(), question],
+            env=environment,
+            stdin=None if sys.stdin.isatty() else subprocess.DEVNULL,  # a pipe cannot be shared
+            start_new_session=True,  # a group of its own, so that its children can be ended too
+        )
+    except OSError as error:
+        advice = "Name a .py file, or a program that runs by itself."
+        raise AgentError(f"Cannot run {program}: {error.strerror}. {advice}", 2) from None
+
+
+def _answer(ask: _Ask, body: bytes) -> Raw:
+    """Refuse what a real server would refuse. Put anything else to `ask`."""
+    try:
+        request = json.loads(body)
+        _Request.model_validate(request)
+        pairing.check(request["messages"])
+    except ValidationError as error:
+        return _refuse(400, f"a bad request: {json_file.describe(error)}")
+    except (ValueError, RecursionError) as error:
+        return _refuse(400, f"a bad request: {error}")
+
+    response = ask(request["messages"], request.get("tools") or [])
+    return _as_a_server_would(response["choices"][0]["message"], request)
+
+
+def _refuse(status: int, why: str) -> Raw:
+    print(agent.printable(f"The server refused {agent.cut(why)}"), file=sys.stderr)
+    return failure(status, why)
+
+
+def _as_a_server_would(reply: Json, request: Json) -> Raw:
+    """agent.py fills in what a reply lacks. Other programs count on getting every field."""
+    calls = [
+        {"index": index, "id": f"call_{os.urandom(4).hex()}", "type": "function", **call}
+        for index, call in enumerate(reply.get("tool_calls", []))
+    ]
+    message = {"role": "assistant", "content": reply.get("content", "")}
+    if calls:
+        message["tool_calls"] = calls
+    choice = {"index": 0, "finish_reason": "tool_calls" if calls else "stop"}
+    response: Json = {
+        "id": "stand-in",
+        "created": 0,
+        "model": request.get("model"),
+        "usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0},
+    }
+
+    if not request.get("stream"):
+        response |= {"object": "chat.completion", "choices": [choice | {"message": message}]}
+        return Raw(json.dumps(response).encode())
+    response |= {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}
+    events = f"data: {json.dumps(response)}\n\ndata: [DONE]\n\n"
+    return Raw(events.encode(), content_type="text/event-stream")
