@@ -2,25 +2,31 @@
 
 Problem: a schema written by hand repeats the signature, and in time the two drift apart.
 Idea:    pydantic turns the annotations into both the schema and the check of the arguments.
-Try:     python -m lessons.decorator       (no key)
+Try:     python -m lessons.decorator --demo        (no key)
 Watch:   where each annotation, default and docstring line ends up in the schema.
 
-A decorator is a function that is handed a function: `@tool` above `def pick` means
-`pick = tool(pick)`. pydantic is a library that checks data against annotations.
+    @tool
+    def double(number: int) -> int:
+        "Multiply a whole number by two."
+        return 2 * number
+
+A decorator is a function that is handed a function: `@tool` above `def double` means
+`double = tool(double)`. pydantic is a library that checks data against annotations.
 """
 
 import argparse
 import inspect
-import json
 import re
+import sys
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import TypeAdapter, validate_call
 
 import agent
 from agent import Json
+from lessons import scene
 
 # The line "Args:" in a docstring, and the indented or empty lines below it.
 _ARGS = re.compile(r"^Args:\n((?: .*\n?|\n)*)", re.MULTILINE)
@@ -42,8 +48,6 @@ def tool(
     name = name or function.__name__
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ValueError(f"Providers refuse the name {name!r}. Use @tool(name='plain_ascii').")
-    if inspect.iscoroutinefunction(function):
-        raise TypeError(f"The loop cannot await {name}. Make it a plain function.")
 
     # The indented block under "Args:" describes the parameters, and all the rest the tool.
     doc = inspect.getdoc(function) or ""
@@ -84,22 +88,7 @@ def _derive_schema(function: Any, details: str) -> Json:
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description="Print a function beside its schema.").parse_args()
-
-    @tool
-    def pick(
-        numbers: list[int], end: Literal["low", "high"] = "high", count: int | None = None
-    ) -> list[int]:
-        """Sort whole numbers, and keep those at one end.
-
-        Args:
-            numbers: The numbers to choose from.
-            end: Which end comes first.
-            count: How many to keep; all, if left out.
-        """
-        return sorted(numbers, reverse=end == "high")[:count]
-
-    print(inspect.cleandoc("\n" + inspect.getsource(pick)), end="\n\n")
-    print(json.dumps(agent.TOOL_SCHEMAS[-1], indent=2))
-    for arguments in ('{"numbers": [3, 10, 2], "count": 2}', '{"numbers": [3], "end": "middle"}'):
-        print(f"\n{arguments}\n  -> {agent.execute_tool('pick', arguments)}")
+    parser = argparse.ArgumentParser(description="Print a function beside its schema.")
+    parser.add_argument("--demo", action="store_true", help="the same as no flag")
+    parser.parse_args()
+    sys.exit(agent.run_program(scene("decorator")))

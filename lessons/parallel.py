@@ -3,7 +3,8 @@
 Problem: a model often asks for several searches at once, and each waits for the one before.
 Idea:    tools mostly wait, so threads are enough. But only tools that just look may overlap:
          a read that follows a write has to see the write.
-Try:     python -m lessons.parallel "Search for the population of Lima, Oslo, Hanoi and Accra"
+Try:     python -m lessons.parallel --demo        (no key)
+         python -m lessons.parallel "Search for the population of Lima, Oslo, Hanoi and Accra"
 Watch:   the times in the trace: the results arrive together, and still in the order asked.
 
 In short, if every tool only looked (a thread is a line of work that runs beside the others):
@@ -30,10 +31,20 @@ from typing import Any
 
 import agent
 from agent import Json
+from lessons import scene
 
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
 # so forgetting to costs time and never data.
-READ_ONLY = {"calculate", "get_current_time", "web_search", "list_dir", "read_file"}
+READ_ONLY = {
+    "calculate",
+    "get_current_time",
+    "web_search",
+    "list_dir",
+    "read_file",
+    "search_files",
+    "find_files",
+    "load_skill",
+}
 _AT_ONCE = 8  # so that a reply with a hundred searches does not start them all together
 
 
@@ -84,4 +95,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer a question, running calls in parallel.")
-    sys.exit(agent.main(run=_run, parser=parser))
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("parallel")))

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import date
 from typing import Annotated, Literal
@@ -86,14 +87,24 @@ def test_overriding_replacing_and_removing():
 def test_a_function_that_cannot_be_a_tool_is_refused():
     def untyped(a, b): ...
     def starred(*numbers: int): ...
-    async def later(a: int): ...
     def 加(a: int): ...
 
-    cases = {untyped: "annotation", starred: "named", later: "plain function", 加: "name="}
+    cases = {untyped: "annotation", starred: "named", 加: "name="}
     for function, words in cases.items():
         with pytest.raises((TypeError, ValueError), match=words):
             tool(function)
     assert len(agent.TOOL_SCHEMAS) == len(agent.TOOL_FUNCTIONS) == 3
+
+
+def test_an_async_function_is_checked_and_awaited():
+    @tool
+    async def year(day: date) -> int:
+        await asyncio.sleep(0)
+        return day.year
+
+    assert agent.TOOL_SCHEMAS[-1]["function"]["parameters"]["required"] == ["day"]
+    assert execute("year", day="2030-01-02") == {"ok": True, "result": 2030}
+    assert "valid date" in execute("year", day="soon")["error"]
 
 
 def test_the_loop_offers_and_runs_it(model):
@@ -104,6 +115,8 @@ def test_the_loop_offers_and_runs_it(model):
     assert model.results == [{"ok": True, "result": 42}]
 
 
-def test_running_it_prints_a_function_and_its_schema(run):
-    out = run(lesson="decorator").stdout
-    assert "def pick(" in out and '"name": "pick"' in out and "[10, 3]" in out
+@pytest.mark.parametrize("flags", [[], ["--demo"]])
+def test_running_it_prints_a_function_and_its_schema(run, flags):
+    out = run(*flags, lesson="decorator").stdout
+    assert "def pick(" in out and "name       pick" in out and '"enum": ["low", "high"]' in out
+    assert "[10, 3]" in out and "should be 'low' or 'high'" in out

@@ -1,9 +1,11 @@
 def test_every_scene_plays_with_no_key(run):
     result = run(lesson="failures")
-    intro, *scenes = result.stdout.split("\n\n")
+    intro, *scenes, notice = result.stdout.split("\n\n")
+    assert notice.startswith("What to notice")
+    assert run("--demo", lesson="failures").stdout == result.stdout
     assert result.returncode == 0 and "scripted" in intro
     shown = ["not valid JSON", "unknown tool 'multiply'", "the arguments are: expression"]
     shown += ["division by zero", "No answer after 3 steps", "unknown tool 'send_email'"]
     for scene, words in zip(scenes, shown, strict=True):
-        assert words in scene and "  why  " in scene
+        assert words in " ".join(scene.split()) and "  why  " in scene
     assert "cannot prevent" in scenes[-1] and "limits on the tools" in scenes[-1]
