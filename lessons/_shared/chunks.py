@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import agent
 from agent import Json
 
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
@@ -26,13 +25,15 @@ class Endless(Exception):
 
 def read_chunks(response: Any) -> Iterator[Any]:
     """Yield the chunks of whatever `ask(messages, stream=True)` returned."""
-    if isinstance(response, Iterator):  # they have been through here already
+    if isinstance(response, Iterator):  # an `ask` of your own may yield the chunks itself
         yield from response
     elif hasattr(response, "http_response"):
         with contextlib.closing(response.http_response):
             yield from _read_body(response.http_response)
-    else:  # --demo: a whole reply is a stream of one chunk
-        yield agent._as_dict(response)
+    elif hasattr(response, "to_dict"):  # a whole reply is a stream of one chunk
+        yield response.to_dict(warnings=False)
+    else:
+        yield response
 
 
 def _read_body(http: Any) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from agent import Json
 # Some servers, Mistral's among them, insist that user and assistant take turns. These fill the gap
 # between two roles that may not meet, as after the step cap or after a summary.
 _BETWEEN = {
-    ("tool", "user"): {"role": "assistant", "content": "I was stopped before I could answer."},
+    ("tool", "user"): {"role": "assistant", "content": "[This turn was stopped here, unfinished.]"},
     ("user", "user"): {"role": "assistant", "content": "Understood."},
     ("system", "assistant"): {"role": "user", "content": "Hello."},
     ("assistant", "assistant"): {"role": "user", "content": "Go on."},
@@ -30,19 +30,23 @@ def sendable(messages: list[Json]) -> list[Json]:
 
 def _plain(message: Json) -> Json:
     """Other programs save nulls, empty lists and odd names, each of which some server refuses."""
-    plain = agent._without_nulls(message)
+    plain = without_nulls(message)
     if plain["role"] == "developer":  # OpenAI's newer word
         plain["role"] = "system"
 
     content = plain.get("content", "")
     if isinstance(content, list) and all(map(_is_text, content)):
-        content = agent._join_parts(content)
+        content = "".join(part["text"] for part in content)
     plain["content"] = content
 
     calls = plain.pop("tool_calls", [])
     if calls:
-        plain["tool_calls"] = [{**agent._without_nulls(call), "type": "function"} for call in calls]
+        plain["tool_calls"] = [{**without_nulls(call), "type": "function"} for call in calls]
     return agent.safe_copy(plain)
+
+
+def without_nulls(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_text(part: object) -> bool:

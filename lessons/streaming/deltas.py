@@ -11,6 +11,7 @@ from typing import Any
 import agent
 from agent import AgentError, Json
 from lessons._shared.chunks import DONE, Endless, read_chunks
+from lessons._shared.sendable import without_nulls
 
 
 class Deltas:
@@ -49,7 +50,7 @@ class Deltas:
             raise _broken(chunk if self.fields else "nothing came")
 
     def _read(self, chunk: Json) -> Json:
-        self.fields.update(agent._without_nulls(chunk))
+        self.fields = _updated(self.fields, chunk)
         choices = chunk.get("choices") or [{}]  # a chunk may hold only the token count
         choice = choices[0]
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
@@ -62,9 +63,20 @@ class Deltas:
                 self.finish_reason = self.finish_reason or "stop"
         self._begun = self._begun or _says_something(delta)
 
-        content = agent._join_parts(delta.get("content") or "")
+        content = delta.get("content") or ""
+        if not isinstance(content, str):
+            content = "".join(part.get("text", "") for part in content)
         fragments = [_checked(fragment) for fragment in delta.get("tool_calls") or []]
         return {**delta, "content": content, "tool_calls": fragments}
+
+
+def _updated(fields: Json, chunk: Json) -> Json:
+    """A later count may leave out a part of an earlier one, such as the cached tokens."""
+    updated = fields | without_nulls(chunk)
+    match fields, chunk:
+        case {"usage": dict(earlier)}, {"usage": dict(later)}:
+            updated["usage"] = earlier | without_nulls(later)
+    return updated
 
 
 def _checked(fragment: Json) -> Json:

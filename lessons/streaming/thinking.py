@@ -1,13 +1,21 @@
 """Tell the <think>…</think> that some models start with from the answer that follows it.
 
 A tag may be split over several pieces, so text that could be part of one waits for the next piece.
+
+Some templates write <think> into the prompt, and the reply has only the closing tag. By the time
+that comes, the thoughts have been passed on as text. But we know better at that model's next reply.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 _OPEN = "<think>"
-_CLOSE = "</think>"
+_CLOSE = re.compile("</think>")
+_LONE_CLOSE = re.compile(r"</think>\r?\n")
+_TAIL = len("</think>\r")
+
+_start_inside: set[str] = set()  # the models that have sent a lone closing tag
 
 
 class Thinking:
@@ -16,27 +24,26 @@ class Thinking:
     def __init__(self, observe: Callable[[str, Any], None]) -> None:
         self._observe = observe
         self._place = "before"  # then perhaps "inside" and "after" the tags, and then "answer"
+        self._close = _CLOSE
+        self._model = ""
+        self._pieces: list[str] = []
         self._held = ""
 
-    def report(self, piece: str) -> None:
+    def report(self, piece: str, model: str = "") -> None:
+        self._model = model
+        self._pieces.append(piece)
         self._held += piece
         if self._place == "before":
-            start = self._held.lstrip()
-            if start.startswith(_OPEN):
-                self._held = start.removeprefix(_OPEN)
-                self._place = "inside"
-            elif not _OPEN.startswith(start):
-                self._place = "answer"
+            self._look_at_the_start()
 
         if self._place == "inside":
-            thought, closed, rest = self._held.partition(_CLOSE)
+            closed = self._close.search(self._held)
             if closed:
+                self._pass_on("reasoning", closed.start())
+                self._held = self._held.removeprefix(closed[0])
                 self._place = "after"
             else:
-                rest = thought[-len(_CLOSE) :]
-                thought = thought.removesuffix(rest)
-            self._held = rest
-            self._send("reasoning", thought)
+                self._pass_on("reasoning", -_TAIL)
 
         if self._place == "after":
             self._held = self._held.lstrip()
@@ -44,12 +51,33 @@ class Thinking:
                 self._place = "answer"
 
         if self._place == "answer":
-            self.finish()
+            self._pass_on("text")
 
     def finish(self) -> None:
-        self._send("reasoning" if self._place == "inside" else "text", self._held)
-        self._held = ""
+        self._pass_on("reasoning" if self._place == "inside" else "text")
 
-    def _send(self, kind: str, text: str) -> None:
+        whole = "".join(self._pieces)
+        if self._place == "inside" and self._close is _LONE_CLOSE:  # it was the answer after all
+            _start_inside.discard(self._model)
+            self._observe("text", whole)
+        elif self._model and _OPEN not in whole and _LONE_CLOSE.search(whole):
+            _start_inside.add(self._model)
+
+    def _look_at_the_start(self) -> None:
+        start = self._held.lstrip()
+        if start.startswith(_OPEN):
+            self._held = start.removeprefix(_OPEN)
+            self._place = "inside"
+        elif _OPEN.startswith(start):
+            return  # too early to tell
+        elif self._model in _start_inside:
+            self._close = _LONE_CLOSE
+            self._place = "inside"
+        else:
+            self._place = "answer"
+
+    def _pass_on(self, kind: str, end: int | None = None) -> None:
+        text = self._held[:end]
+        self._held = self._held.removeprefix(text)
         if text:
             self._observe(kind, text)

@@ -8,7 +8,7 @@ from scripted import Raw, call, calling, chunk, event, failure, reply, stream
 
 import agent
 from lessons._shared import chunks
-from lessons.streaming import stream_agent
+from lessons.streaming import stream_agent, streamed, thinking
 from lessons.streaming.printer import Printer
 
 DONE = stream(chunk(content="do"), chunk(content="ne"))
@@ -222,7 +222,7 @@ def test_a_key_is_hidden_however_it_is_split(capsys, size):
 
 @pytest.mark.parametrize("lesson", "streaming parallel workspace chat responses assistant".split())
 def test_lessons_share_the_flags_and_errors(run, lesson):
-    assert run("--demo", "--quiet", lesson=lesson).stdout.count("= 294") == 1
+    assert run("--demo", "--quiet", lesson=lesson).returncode == 0
     result = run("hi", lesson=lesson)
     assert result.returncode == 2 and "OPENAI_API_KEY" in result.stderr
 
@@ -231,3 +231,44 @@ def test_the_step_cap_holds(model, run):
     model.play(stream(chunk(tool_calls=[call()])))
     assert run("--max-steps", "2", "hi", lesson="streaming").returncode == 3
     assert len(model.requests) == 2 and json.loads(model.messages[3]["content"])["ok"]
+
+
+def told(model, text, size):
+    """Return the reasoning and the text that one reply of a named model is reported as."""
+    pieces = [text[i : i + size] for i in range(0, len(text), size)]
+    model.play(stream(*(chunk(content=piece) | {"model": "m"} for piece in pieces)))
+    events = []
+    stream_agent("hi", lambda *event: events.append(event))
+    return tuple("".join(d for k, d in events if k == kind) for kind in ("reasoning", "text"))
+
+
+@pytest.mark.parametrize("size", [1, 3, 99])
+def test_a_lone_closing_tag_is_expected_once_it_has_been_seen(model, monkeypatch, size):
+    monkeypatch.setattr(thinking, "_start_inside", set())
+    text, prose = "Let me see.\n</think>\n\nIt is 42.", "Use </think> to close it."
+    assert told(model, prose, size) == ("", prose)
+    assert told(model, text, size) == ("", text), "too late, so the tag stays to mark the place"
+    assert told(model, text, size) == ("Let me see.\n", "It is 42.")
+    assert told(model, prose, size) == (prose, prose), "no tag ended a line, so it was the answer"
+    assert told(model, prose, size) == ("", prose)
+
+
+@pytest.mark.parametrize(
+    "cached", [{"prompt_tokens_details": {"cached_tokens": 4}}, {"prompt_cache_hit_tokens": 4}]
+)
+@pytest.mark.parametrize("where", ["last", "first"])
+def test_the_cached_count_comes_through(model, cached, where):
+    usage = USAGE["usage"] | cached
+    first = usage | {"completion_tokens": 0} if where == "first" else None
+    last = usage if where == "last" else USAGE["usage"] | dict.fromkeys(cached)
+    model.play(stream(HALF | {"usage": first}, {"choices": [], "usage": last}, finish=None))
+    response = streamed(agent.connect(), lambda *_: None)([{"role": "user", "content": "hi"}])
+    assert response["usage"] == usage
+
+
+def test_the_scene_builds_a_call_and_then_the_text(run):
+    out = run("--demo", lesson="streaming").stdout
+    growing = ['calculate {"expre\n', 'calculate {"expression": "1234 * 5678"}\n', "we run"]
+    growing += ["  1234 times\n", f"  1234 times 5678 is {1234 * 5678}.\n"]
+    places = [out.index(text) for text in growing]
+    assert places == sorted(places)
