@@ -3,40 +3,33 @@
 Problem: each run of agent.py starts from nothing, so "now double that" means nothing to it.
 Idea:    the `messages` list is the only memory there is. Pass the same list to every turn, and
          save it to pick up again tomorrow.
-Try:     python -m lessons.chat --history chat.json      then "What is 6 * 7?", "Now double that"
+Try:     python -m lessons.chat --demo        (no key)
+         python -m lessons.chat --history chat.json      then "What is 6 * 7?", "Now double that"
 Watch:   the second turn sends the whole first turn again. Press Ctrl-C in a turn: the chat goes on.
 
-In short:
-
-    messages = []
-    while True:
-        print(agent.run_agent(input("you> "), messages=messages))
-
-The catch is that one bad message now spoils every later turn: after Ctrl-C, say, a call may have
-no result. The rest deals with that, and can wait. history.py keeps the list valid and on disk,
-refusals.py gets past a result that the provider will not take, and prompt.py reads input.
+Read short.py: it holds the idea. The catch is that one bad message now spoils every later turn.
+After Ctrl-C, say, a call may have no result. The rest deals with that, and can wait: history.py
+keeps the list valid, and refusals.py gets past a result that the provider will not take.
 """
 
+import lessons._shared.quiet_start  # noqa: F401
+
+# isort: split
 import argparse
-import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Json
-from lessons.chat import history
+from agent import AgentError
+from lessons import scene
+from lessons.chat import commands, history
 from lessons.chat.lock import locked
 from lessons.chat.prompt import read_lines
 from lessons.chat.refusals import getting_past_refusals
 
-_HELP = """\
-Type a question, and press Enter. Ctrl-C stops a turn.
-  /exit      leave; so does Ctrl-D (on Windows, perhaps Ctrl-Z and Enter)
-  /history   show the messages so far
-  /reset     forget them, in the history file too; the system prompt stays"""
-_UNDO_HELP = "  /undo      put back the files that the last turn with writes changed"
+_STEP_CAP = 3  # the exit status of a turn that ran out of steps
 
 
 def print_answer(question: str, **options: Any) -> None:
@@ -50,26 +43,30 @@ def converse(
     answer: Callable[..., object] = print_answer,
     *,
     undo: Callable[[], str] | None = None,
+    default_system: str | None = None,
+    lines: Iterable[str] | None = None,
 ) -> int:
     """Chat until the input ends, and return the exit status of the last turn.
 
     `first` is a question to start with, or "". `answer` takes the arguments of `run_agent`, and
     shows the answer. `undo` is for tools that write files: it takes that back, and says so.
+    `default_system` is the prompt of a new chat with no --system. `lines` stand in for typing.
     """
     if args.demo and args.history:
         raise AgentError("The demo is scripted and keeps no history. Leave out --history.", 2)
     ask = getting_past_refusals(ask)
-    lines = [first] if args.demo else read_lines(first)
+    if lines is None:
+        lines = [first] if args.demo else read_lines(first)
     status = 0
 
     with locked(args.history):
-        messages = history.resume(args.history, args.system)  # a list that can also save itself
+        messages = history.resume(args.history, args.system, default_system)  # it saves itself
         for line in lines:
             if line == "/exit":
                 break
             try:
-                if re.fullmatch(r"/\w+", line):
-                    _obey(line, messages, undo)
+                if commands.is_command(line):
+                    commands.obey(line, messages, undo)
                     continue
                 # The whole lesson: every turn gets the same list.
                 with history.turn(messages):
@@ -78,34 +75,12 @@ def converse(
             except AgentError as error:
                 print(f"Error: {error}", file=sys.stderr)
                 status = error.status
+                if status == _STEP_CAP:
+                    print('Or type "continue", to go on from here.', file=sys.stderr)
             except KeyboardInterrupt:
                 print("\nStopped. The chat goes on.", file=sys.stderr)
                 status = 130
     return status
-
-
-def _obey(command: str, messages: history.Saved, undo: Callable[[], str] | None) -> None:
-    if command == "/history":
-        for message in messages:
-            _show(agent.as_text(message))
-    elif command == "/reset":
-        del messages[1:]
-        messages.save()
-    elif command == "/undo" and undo:
-        report = undo()
-        _show(report or "There is nothing to undo.")
-        if report:  # or the model would go on believing in its changes
-            note: Json = {"role": "user", "content": f"[The user ran /undo]\n{report}"}
-            messages.append(note)
-            messages.save()
-    elif command == "/help":
-        _show(f"{_HELP}\n{_UNDO_HELP}" if undo else _HELP)
-    else:
-        _show(f"No command {command}. Try /help.")
-
-
-def _show(text: str) -> None:
-    print(agent.printable_answer(text))
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -116,4 +91,4 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def _main() -> int:
     parser = argparse.ArgumentParser(description="Chat. Type /help for the commands.")
     add_flags(parser)
-    return agent.main(run=converse, parser=parser, needs_question=False)
+    return agent.main(run=converse, parser=parser, needs_question=False, demo=scene("chat"))

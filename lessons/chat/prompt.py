@@ -4,31 +4,43 @@ On a terminal, prompt_toolkit gives editing and recall, and takes a paste as one
 Without that library, or on a pipe, each line is a question.
 """
 
-import importlib.util
+import contextlib
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import agent
-
 
 def read_lines(first: str) -> Iterator[str]:
     """Yield `first`, if there is one, and then each question until the input ends."""
-    if isinstance(sys.stdin, io.TextIOWrapper):  # run_agent refuses a line that was not UTF-8
-        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
-    on_terminal = sys.stdin.isatty() and sys.stderr.isatty()
-    can_edit = on_terminal and importlib.util.find_spec("prompt_toolkit")
-    read = _editor() if can_edit else _read_plainly
-
+    read = _reader()
     line = first
     while True:
-        if line.strip():
-            yield agent._trim(line)
+        if "\n" in line.strip():
+            yield re.sub(r"\A\s*\n", "", line.rstrip())  # pasted code keeps its indent
+        elif line.strip():
+            yield line.strip()
         try:
             line = read()
         except EOFError:
             return
+
+
+def _reader() -> Callable[[], str]:
+    if sys.stdin is None:  # it was closed before we started, as by <&-
+        return _read_nothing
+    if isinstance(sys.stdin, io.TextIOWrapper):  # run_agent refuses a line that was not UTF-8
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
+    if sys.stdin.isatty() and sys.stderr.isatty():
+        # The library may be missing. On Windows it also refuses to start under `> log.txt`.
+        with contextlib.suppress(Exception):
+            return _editor()
+    return _read_plainly
+
+
+def _read_nothing() -> str:
+    raise EOFError
 
 
 def _read_plainly() -> str:

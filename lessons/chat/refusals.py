@@ -14,6 +14,7 @@ from typing import Any
 from agent import AgentError, Json
 from lessons._shared.sendable import sendable
 from lessons._shared.watch import watched
+from lessons.chat.going_on import unbroken
 
 _REFUSED = r"HTTP (400|403|413|422|451)"
 _IN_ITS_PLACE = '{"ok": false, "error": "the tool ran, but the provider refused its result"}'
@@ -65,4 +66,4 @@ def _view(messages: list[Json], suspects: list[Json]) -> list[Json]:
             call_id = message["tool_call_id"]
             message = {"role": "tool", "tool_call_id": call_id, "content": _IN_ITS_PLACE}
         view.append(message)
-    return sendable(view)
+    return sendable(unbroken(view))

@@ -2,7 +2,10 @@ import argparse
 import io
 import json
 import os
+import re
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -202,3 +205,77 @@ def test_a_second_chat_on_one_file_is_refused(model, start, talk):
         assert second.returncode == 2 and "Another chat is using" in second.stderr
     first.communicate(b"three\n")
     assert contents(saved())[1::2] == ["one", "three"]
+
+
+@pytest.mark.parametrize(
+    "line, meant",
+    [("/reset now", "reset"), ("/Exit", "exit"), ("/histroy 5", "history"), ("/help.", "help")],
+)
+def test_a_mistyped_command_is_not_sent(model, talk, line, meant):
+    assert f"Did you mean /{meant}," in talk(f"{line}\n").stdout and not model.requests
+
+
+def test_a_question_may_start_with_a_path(model, talk):
+    questions = ["/etc/hosts", "/etc is what?", "/tmp is full", "/reset/password gives 404"]
+    talk("\n".join(questions))
+    assert contents(saved())[1::2] == questions
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
+def test_a_new_file_is_private_and_an_old_one_keeps_its_mode():
+    history.resume(FILE, None)
+    assert FILE.stat().st_mode & 0o777 == 0o600
+    FILE.chmod(0o640)
+    history.save(FILE, MESSAGES)
+    assert FILE.stat().st_mode & 0o777 == 0o640
+
+
+KEY = "sk-Qw7Zx2Lm9Pv4Rt6Yb1Nc8Hd3"
+
+
+@pytest.mark.parametrize("kept", [4, 9, 16, len(KEY) - 1])
+def test_no_part_of_a_key_that_a_cut_divides_is_saved(kept):
+    os.environ["OPENAI_API_KEY"] = KEY
+    agent.TOOL_FUNCTIONS["calculate"] = lambda: "x" * (50_000 - kept) + KEY
+    both_ends = json.dumps({"output": f"a {KEY[:kept]}\n[cut: 9 bytes]\n{KEY[-kept:]} b"})
+    texts = [agent.execute_tool("calculate", "{}"), both_ends, "sk-Qw7 is harmless"]
+    history.save(FILE, [{"role": "user", "content": text} for text in texts])
+    cut, both_ends, harmless = contents(history.load(FILE))
+    assert KEY[:4] not in cut and harmless == texts[2]
+    assert json.loads(both_ends)["output"] == "a [API key]\n[cut: 9 bytes]\n[API key] b"
+
+
+@pytest.mark.parametrize("ending, status", [(reply("PAID FOR"), 2), (failure(401, "PAID FOR"), 1)])
+def test_a_history_that_cannot_be_saved_hides_nothing(model, talk, ending, status):
+    def spoil_the_file(_):
+        FILE.unlink()
+        FILE.mkdir()
+        return calling()
+
+    model.play(spoil_the_file, ending)
+    result = talk("hi\n")
+    assert "PAID FOR" in result.stdout + result.stderr
+    assert result.stderr.count("Cannot save") == 1 and result.returncode == status
+
+
+@pytest.mark.skipif(os.name == "nt", reason="closes a descriptor in a POSIX shell")
+@pytest.mark.parametrize("lesson", ["chat", "assistant"])
+def test_a_closed_input_ends_the_chat(model, lesson):
+    command = f'"$0" -m lessons.{lesson} --quiet hi <&-'
+    result = subprocess.run(["sh", "-c", command, sys.executable], capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"done\n", b"")
+
+
+def test_a_chat_with_no_scene_plays_the_agents_demo(capsys):
+    parser = argparse.ArgumentParser()
+    chat.add_flags(parser)
+    assert agent.main(["--demo"], run=chat.converse, parser=parser) == 0
+    assert capsys.readouterr().out.count("= 294") == 1
+
+
+def test_the_scene_doubles_only_what_was_sent_again(run):
+    _, _, second, after_reset = re.split(
+        "Turn 1|Turn 2|after a reset", run("--demo", lesson="chat").stdout
+    )
+    assert "What is 6 * 7?" in second and "84" in second
+    assert "6 * 7" not in after_reset and "Double what?" in after_reset

@@ -1,10 +1,14 @@
 """The chat's prompt, on a pseudo-terminal."""
 
+import io
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from scripted import reply
+
+from lessons.chat.prompt import read_lines
 
 LEFT, UP, BACKSPACE = "\x1b[D", "\x1b[A", "\x7f"
 
@@ -60,3 +64,12 @@ def test_without_the_library_each_line_is_a_question(model, terminal):
     assert "\x1b" not in child.before
     ask(child, "plain")
     assert questions(model) == ["plain"]
+
+
+def test_a_console_that_the_library_refuses_is_read_plainly(monkeypatch):
+    """So it is on Windows, when the output goes to a file."""
+    output = pytest.importorskip("prompt_toolkit.output")
+    monkeypatch.setattr(output, "create_output", mock.Mock(side_effect=Exception("No console")))
+    monkeypatch.setattr("sys.stdin", mock.Mock(readline=io.StringIO("hi\n").readline))
+    monkeypatch.setattr("sys.stderr", mock.Mock())
+    assert list(read_lines("")) == ["hi"] and output.create_output.called

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from scripted import call, calling, check_alternation, chunk, failure, reply, stream
+from scripted import call, calling, check_alternation, failure, reply
 
 import agent
-from lessons._shared.watch import watched
 from lessons.compaction import Compactor
 
 
@@ -92,29 +91,19 @@ def test_one_long_turn_is_sent_with_its_oldest_results_shortened(model, size):
     assert "left out" not in json.dumps(messages)
 
 
-def counting(limit):
-    def respond(request):
-        words = sum(len(message["content"].split()) for message in request["messages"])
-        usage = {"prompt_tokens": min(300 + 2 * words, limit), "completion_tokens": 1}
-        if request["stream"]:
-            asked = request["stream_options"] == {"include_usage": True}
-            return stream(chunk(content="fine"), {"choices": [], "usage": usage if asked else None})
-        return reply("fine") | {"usage": usage}
-
-    return respond
-
-
-@pytest.mark.parametrize("limit, warnings", [(4096, 1), (10**6, 0)])
-def test_a_server_that_drops_messages_is_pointed_out_once(model, talk, limit, warnings):
-    model.play(counting(limit))
-    result = talk(("word " * 600 + "\n") * 6)
-    assert result.stdout == "fine\n" * 6
-    assert result.stderr.count("OLLAMA_CONTEXT_LENGTH") == warnings
+@pytest.mark.parametrize("word", ["continue", "Continue.", "继续"])
+def test_continue_sends_what_the_cap_held_back(model, talk, word):
+    model.play(calling(), calling(), calling(), reply("done"))
+    result = talk(f"task\n{word}\n", "--max-steps", "1")
+    assert result.returncode == 3 and result.stderr.count('type "continue"') == 2
+    assert talk(f"{word}\n").stdout == "done\n"
+    roles = [message["role"] for message in model.messages]
+    assert roles == ["system", "user", *["assistant", "tool"] * 3]
+    assert Path("chat.json").read_text("utf-8").count(word) == 2
 
 
-def test_compaction_is_not_taken_for_dropping(model, capsys):
-    model.play(counting(10**6))
-    ask, messages = watched(Compactor(agent.connect(), 10_000)), []
-    for _ in range(8):
-        agent.run_agent("word " * 600, ask=ask, messages=messages)
-    assert "Summary" in model.messages[1]["content"] and capsys.readouterr().err == ""
+def test_any_other_continue_is_a_question(model, talk):
+    model.play(calling(), reply("fine"))
+    talk("task\ncontinue, but in French\ncontinue\n", "--max-steps", "1")
+    asked = [message["content"] for message in model.messages if message["role"] == "user"]
+    assert asked == ["task", "continue, but in French", "continue"]
