@@ -1,9 +1,11 @@
 import json
+import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
-from scripted import call, check_alternation, chunk, reply, stream
+from scripted import call, calling, check_alternation, chunk, reply, stream
 
 
 def asks(*calls):
@@ -39,12 +41,50 @@ def test_everything_at_once(model, run):
     assert len(saved) == 9 and "1|new" in saved[4]["content"] and "ran" in saved[5]["content"]
 
 
-def test_with_quiet_each_call_gets_one_short_line(model, run):
+def test_with_quiet_each_call_is_followed_by_how_it_went(model, run):
+    Path("a.py").write_text("one\ntwo\n")
     long = ("calculate", {"expression": "1+" * 200 + "\n\x1b1"})
-    model.play(asks(READ, long), says("Fine."))
+    model.play(asks(READ, long, ("get_current_time", {})), says("Fine."))
+    os.environ["COLUMNS"] = "80"
     lines = run("--quiet", "--root", ".", "hi", lesson="assistant").stderr.splitlines()
-    assert lines[0] == '> read_file {"path": "a.py"}'
-    assert len(lines) == 2 and len(lines[1]) < 80
+    assert lines[:2] == ['> read_file {"path": "a.py"}', "  ok: 2 lines"]
+    assert lines[3].startswith("  failed: ValueError") and lines[5].startswith("  ok: 20")
+    assert len(lines) == 6 and max(map(len, lines)) < 80 and "\x1b" not in "".join(lines)
+
+
+def test_a_command_shows_its_exit_status_and_last_lines(model, run):
+    Path("count.py").write_text("for n in range(20): print(n)\nraise SystemExit(7)")
+    model.play(asks(("run_command", {"command": f'"{sys.executable}" count.py'})), says("Fine."))
+    err = run("--quiet", "--root", ".", "--shell", "go", lesson="assistant", input="y\n").stderr
+    assert err.splitlines()[-6:] == ["  exit status 7", *(f"  | {n}" for n in range(15, 20))]
+
+
+@pytest.mark.parametrize("flags, steps", [("", 8), ("--root .", 30), ("--root . --max-steps 8", 8)])
+def test_the_step_cap(model, run, flags, steps):
+    model.play(calling())
+    assert run("--quiet", *flags.split(), "go", lesson="assistant").returncode == 3
+    assert len(model.requests) == steps
+
+
+def test_undo_reaches_back_over_a_continue(model, run):
+    model.play(asks(WRITE), asks(("write_file", {"path": "b.py", "content": "new"})))
+    flags = "--quiet --root . --write --max-steps 1".split()
+    out = run(*flags, lesson="assistant", input="go\ncontinue\n/undo\n").stdout
+    assert out.count("Removed") == 2 and not list(Path().glob("*.py"))
+
+
+def test_no_search_neither_offers_nor_runs_it(model, run):
+    model.play(asks(("web_search", {})), says("Fine."))
+    run("--no-search", "go", lesson="assistant")
+    assert "web_search" not in json.dumps(model.requests[0]["tools"])
+    assert "unknown tool" in model.results[0]["error"]
+
+
+def test_the_scene_fixes_a_file_and_puts_it_back(run):
+    result = run("--demo", lesson="assistant")
+    assert re.findall(r"gives (\d+)", result.stdout) == ["50", "60", "50"]
+    assert result.stdout.count("as it was at the start") == 2 and "bug is back" in result.stdout
+    assert "+    return sum(prices)" in result.stderr
 
 
 def test_undo_puts_the_file_back_and_tells_the_model(model, run):

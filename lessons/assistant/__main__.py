@@ -1,0 +1,5 @@
+import sys
+
+from lessons.assistant import main
+
+sys.exit(main())

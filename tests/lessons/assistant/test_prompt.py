@@ -1,0 +1,61 @@
+import json
+import platform
+from pathlib import Path
+
+import pytest
+
+import agent
+from lessons import plan
+from lessons._scenes import write_files
+from lessons.workspace.shell import SHELL
+
+
+@pytest.fixture
+def prompt(model, run):
+    def prompt(*flags):
+        assert run("--quiet", *flags, "hi", lesson="assistant").returncode == 0
+        return model.messages[0]["content"]
+
+    return prompt
+
+
+def skill(name):
+    return {f"skills/{name}/SKILL.md": f"---\ndescription: About {name}.\n---\nThe body."}
+
+
+def test_with_no_root_it_is_the_agents_own(prompt):
+    write_files({"AGENTS.md": "Use tabs."})
+    assert prompt() == agent.SYSTEM_PROMPT
+
+
+def test_with_a_root_it_is_for_coding(model, prompt):
+    write_files({"app/AGENTS.md": "Use tabs."})
+    text = prompt("--root", "app", "--shell")
+    system = platform.system().replace("Darwin", "macOS")
+    for part in [str(Path("app").resolve()), system, SHELL, "Use tabs.", plan.PROMPT]:
+        assert part in text
+    assert "cannot change files" in text and "cannot run" not in text
+    assert "update_plan" in json.dumps(model.requests[0]["tools"])
+
+
+def test_a_given_prompt_and_a_saved_one_are_used_exactly(prompt):
+    write_files({"AGENTS.md": "Use tabs."})
+    assert prompt("--root", ".", "--history", "chat.json", "--system", "Mine.") == "Mine."
+    assert prompt("--root", ".", "--history", "chat.json") == "Mine."
+
+
+@pytest.mark.parametrize(
+    "place, deny", [("app/", "AGENTS.md"), ("app/", "*.md"), ("", "../AGENTS.md")]
+)
+def test_a_denied_agents_file_is_not_read(prompt, place, deny):
+    write_files({".git/HEAD": "", "app/a.py": "", f"{place}AGENTS.md": "Use tabs."})
+    assert "Use tabs." in prompt("--root", "app", "--deny", "a.py")
+    assert "Use tabs." not in prompt("--root", "app", "--deny", deny)
+
+
+def test_a_skill_with_a_denied_file_is_left_out(model, prompt):
+    pytest.importorskip("yaml")
+    write_files(skill("open") | skill("shut") | skill("keyed") | {"skills/keyed/a.pem": ""})
+    text = prompt("--root", ".", "--skills", "skills", "--deny", "skills/shut", "--deny", "*.pem")
+    assert "About open." in text and text.count("About") == 1
+    assert "load_skill" in json.dumps(model.requests[0]["tools"])
