@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-TOOLS = ["echo", "reply", "environment", "die", "hang"]
+TOOLS = ["echo", "reply", "environment", "die", "hang", "flood"]
 
 
 def listing(tool):
@@ -21,6 +21,11 @@ def listing(tool):
 
 def text(value):
     return {"content": [{"type": "text", "text": json.dumps(value)}]}
+
+
+def flood():
+    while True:
+        sys.stdout.write("x" * 65536)
 
 
 def respond(request, pages=(TOOLS,), fault=None):
@@ -34,18 +39,22 @@ def respond(request, pages=(TOOLS,), fault=None):
                 "serverInfo": {"name": "old", "version": "1"},
             }
         case "tools/list", _ if fault == "endless":
+            result = {"tools": [], "nextCursor": params.get("cursor", "") + "more"}
+        case "tools/list", _ if fault == "circular":
             result = {"tools": [], "nextCursor": "again"}
         case "tools/list", _ if fault != "no tools":
-            page = int(params.get("cursor", 0))
+            page = len(params["cursor"]) + 1 if "cursor" in params else 0
             result = {"tools": [listing(tool) for tool in pages[page]]}
             if page + 1 < len(pages):
-                result["nextCursor"] = str(page + 1)
+                result["nextCursor"] = "x" * page  # so the first cursor is empty
         case "tools/call", "reply":
             result = params["arguments"]
         case "tools/call", "environment":
             result = text(dict(os.environ))
         case "tools/call", "die":
             sys.exit("out of cheese")
+        case "tools/call", "flood":
+            flood()
         case "tools/call", "hang":
             return None
         case "tools/call", name if name != "refuse":
@@ -65,8 +74,12 @@ def main(pages=(TOOLS,), fault=None):
     if fault in ("noisy", "crash"):
         print("\x1b[2JWelcome!", flush=True)
         print("chatter\n" * 100_000, "\x1b[31mno token", file=sys.stderr, flush=True)
-    if fault == "crash":
+    if fault == "crash" or Path("stay-down").exists():
         return
+    if fault == "flood":
+        flood()
+    if fault == "tell-tale":
+        sys.exit(f"bad token {os.environ['TOKEN']}")
     for line in sys.stdin.buffer:
         with open("requests.log", "ab") as log:
             log.write(line)

@@ -9,40 +9,56 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from agent import AgentError, Json
+from agent import AgentError
+from lessons.mcp.messages import not_installed, tell
 
 if TYPE_CHECKING:
-    from lessons.mcp._client import Server
+    from lessons.mcp.client import Server
+    from lessons.mcp.settings import Settings
 
 # `kill` sends the first. Closing the terminal sends the second, which Windows does not have.
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @contextlib.contextmanager
-def running(settings: dict[str, Json], timeout: float) -> Iterator[list["Server"]]:
+def running(settings: dict[str, "Settings"], timeout: float) -> Iterator[list["Server"]]:
     """Start the servers, and end them however the `with` block ends."""
     if not 0 < timeout <= 86400:
         raise AgentError("--mcp-timeout must be above 0 seconds, and at most 86400.", 2)
     try:  # only now, because the SDK is slow to import and may be missing
         from anyio.from_thread import start_blocking_portal
 
-        from lessons.mcp._client import Server
+        from lessons.mcp.client import Server
     except ImportError as error:
-        advice = 'With Python 3.11 or later, run: python -m pip install "mcp>=2.4,<3"'
-        raise AgentError(f"MCP needs version 2 of its SDK ({error}).\n{advice}", 2) from None
+        raise not_installed(error) from None
 
     with _cleaning_up_if_killed(), contextlib.ExitStack() as thread:
         portal = thread.enter_context(start_blocking_portal())
         try:
             servers = [Server(name, settings[name], portal, timeout) for name in settings]
-            for server in servers:
-                server.wait_until_ready()
-            yield servers
+            yield _those_that_start(servers)
         finally:
             # This takes a few seconds at most. A second Ctrl-C would leave a server running.
             with _handling([signal.SIGINT, *_ENDINGS], signal.SIG_IGN):
                 portal.call(portal.stop, True)  # cancel every task; the SDK then ends its servers
                 thread.close()
+
+
+def _those_that_start(servers: list["Server"]) -> list["Server"]:
+    started = []
+    failures = []
+    for server in servers:
+        try:
+            server.wait_until_ready()
+            started.append(server)
+        except AgentError as error:
+            failures.append(str(error))
+
+    if not started:
+        raise AgentError("\n".join(failures))
+    for failure in failures:
+        tell(f"Warning: {failure}\nGoing on without that server.")
+    return started
 
 
 class _Killed(BaseException):

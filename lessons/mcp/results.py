@@ -2,22 +2,52 @@
 
 import contextlib
 import json
+from typing import Any
 
 from agent import Json
 
 
 def read(result: Json) -> object:
     """Return the result, or raise the tool's error. execute_tool cuts either if it is long."""
-    texts = [_as_text(part) for part in result["content"]]
+    parts = result["content"]
+    texts = [_as_text(part) for part in parts]
 
-    # This field repeats the parts, images and all. It is of use only when they say nothing.
-    if "structuredContent" in result and not any(texts):
-        texts = [json.dumps(result["structuredContent"], ensure_ascii=False)]
+    # The same result as data. The text may repeat it, or may be a mere summary such as "3 rows".
+    data = result.get("structuredContent")
+    if data is not None and not any(texts):
+        texts = [_data_as_text(data, parts)]
+    elif data is not None and not _is_repeated(data, parts, texts):
+        texts.append(_data_as_text(data, parts))
 
     if result.get("isError"):
         raise RuntimeError("\n".join(texts) or "the tool failed, and did not say why")
     values = [_decoded(text) for text in texts]
     return values[0] if len(values) == 1 else values
+
+
+def _is_repeated(data: Any, parts: list[Json], texts: list[str]) -> bool:
+    values = []
+    for text in texts:
+        with contextlib.suppress(ValueError, RecursionError):
+            values.append(json.loads(text))
+    said = [*texts, *values, texts, parts]  # in one part, or as a list of them all
+    if values:
+        said.append(values)
+
+    if data in said:
+        return True
+    # Data has to be an object, so servers wrap anything else, as in {"result": 3}.
+    is_wrapper = isinstance(data, dict) and len(data) == 1
+    return is_wrapper and any(value in said for value in data.values())
+
+
+def _data_as_text(data: object, parts: list[Json]) -> str:
+    text = json.dumps(data, ensure_ascii=False)
+    for part in parts:  # an image that we leave out is of no more use in here
+        encoded = part.get("data") or part.get("resource", {}).get("blob")
+        if encoded:
+            text = text.replace(json.dumps(encoded), '"[left out]"')
+    return text
 
 
 def _as_text(part: Json) -> str:

@@ -1,0 +1,21 @@
+"""What several parts of this package have to tell the user."""
+
+import sys
+
+import agent
+from agent import AgentError
+
+
+def tell(text: str) -> None:
+    """Even with --quiet."""
+    print(agent.printable(text), file=sys.stderr, flush=True)
+
+
+def not_installed(error: ImportError) -> AgentError:
+    # A bare `pip` may belong to another Python, if no environment is activated.
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return AgentError(
+        f"MCP needs json5, and version 2 of its SDK ({error}).\n"
+        f'With Python 3.11 or later, run: {python} -m pip install "mcp>=2.4,<3" json5',
+        2,
+    )

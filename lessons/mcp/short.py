@@ -1,0 +1,100 @@
+"""MCP in short: another program fills the two tables.
+
+Try: python -m lessons.mcp.short        (no key)
+
+A server is a program that we start. We write a line of JSON to its input, and read a line of JSON
+from its output. After a greeting, two requests are all that an agent needs:
+
+    "tools/list"    which tools do you have?    fills TOOL_SCHEMAS
+    "tools/call"    run this one                fills TOOL_FUNCTIONS
+
+Left out: asking you before a call, time limits, long lists, results that are not text, servers on
+the web, and the protocol's newer versions, which skip the greeting.
+"""
+
+import importlib.util
+import itertools
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import agent
+from agent import Json
+from lessons.scripted import ScriptedModel, call
+
+_ids = itertools.count(1)  # each request gets a number, and its answer repeats it
+
+
+def start(command: list[str]) -> Any:
+    """Start a server, with pipes to its input and its output, and greet it."""
+    pipe = subprocess.PIPE
+    server = subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8")
+
+    us = {"name": "mini-agent", "version": "1"}
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": us}
+    request(server, "initialize", greeting)
+    send(server, {"method": "notifications/initialized"})
+    return server
+
+
+def add_tools(server: Any) -> None:
+    """Put each of the server's tools in the agent's two tables."""
+    for tool in request(server, "tools/list", {})["tools"]:
+        schema = {
+            "name": tool["name"],
+            "description": tool["description"],
+            "parameters": tool["inputSchema"],  # it is JSON Schema too, under another name
+        }
+        agent.TOOL_SCHEMAS.append({"type": "function", "function": schema})
+        agent.TOOL_FUNCTIONS[tool["name"]] = make_function(server, tool["name"])
+
+
+def make_function(server: Any, name: str) -> Any:
+    """Return what the loop takes for an ordinary tool. All it does is pass the call on."""
+
+    def function(**arguments: object) -> Any:
+        result = request(server, "tools/call", {"name": name, "arguments": arguments})
+        text = result["content"][0]["text"]
+        if result.get("isError"):
+            raise RuntimeError(text)
+        return text
+
+    return function
+
+
+def request(server: Any, method: str, params: Json) -> Any:
+    """Write one line to the server, and wait for the line that answers it."""
+    request_id = next(_ids)
+    send(server, {"id": request_id, "method": method, "params": params})
+    for line in server.stdout:
+        print("server:", agent.printable(line))
+        reply = json.loads(line)
+        if reply.get("id") == request_id:  # any other line is only news, such as its progress
+            return reply["result"]
+    raise RuntimeError("the server ended before it answered")
+
+
+def send(server: Any, message: Json) -> None:
+    line = json.dumps({"jsonrpc": "2.0", **message})  # JSON-RPC is the name of this format
+    print("we:    ", agent.printable(line))
+    print(line, file=server.stdin, flush=True)
+
+
+def _try_it() -> None:
+    print("The model is scripted. The server is real: it is server.py, beside this file.\n")
+    model: ScriptedModel = ScriptedModel(
+        call("count_letter", text="strawberry", letter="r"),
+        lambda messages: f"There are {model.results[0]['result']}.",
+    )
+    command = [sys.executable, str(Path(__file__).with_name("server.py"))]
+    with start(command) as server:  # at the end this closes its input, and so it stops
+        add_tools(server)
+        print("answer:", agent.run_agent("How many r's are in strawberry?", ask=model))
+
+
+if __name__ == "__main__":
+    if not importlib.util.find_spec("mcp"):
+        sys.exit(f'server.py needs a library. Run: {sys.executable} -m pip install "mcp>=2.4,<3"')
+    _try_it()
