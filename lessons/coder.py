@@ -3,21 +3,22 @@
 Problem: Claude Code and Codex seem to be another kind of program. How do they fix a bug?
 Idea:    let the model search, read, edit and run. What a test prints tells it if its edit worked.
 Try:     python -m lessons.coder --demo        (no key)
-         python -m lessons.coder --max-steps 20 "Make the tests pass"        (edits this folder)
+         python -m lessons.coder "Make the tests pass"        (edits this folder)
 Watch:   the second edit. The model learns that it is needed only by running the test.
 
 Left out: undo (commit first), and a sandbox. A COMMAND THAT YOU APPROVE IS NOT CONFINED.
 """
 
+import argparse
 import difflib
 import os
 import re
-import subprocess
 import sys
-import tempfile
-import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
+from threading import Thread
 from typing import Any
 
 import agent
@@ -88,24 +89,23 @@ def run(command: str) -> str:
         raise ValueError("a command is one short line. Put anything longer in a script.")
     require(f"$ {command}", "Run it?")  # a no raises an error, and the model reads that
 
-    with tempfile.TemporaryFile("w+", errors="replace") as log:  # a pipe could keep us waiting
-        status = _wait_for(command, log)
-        log.seek(0)
-        return f"{log.read()[-MAX_TEXT:].rstrip()}\n{status}"
-
-
-def _wait_for(command: str, log: Any) -> str:
     env = {name: value for name, value in os.environ.items() if not _is_secret(name)}
-    streams: Any = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-    process = subprocess.Popen(command, shell=True, env=env, start_new_session=True, **streams)
-    deadline = time.monotonic() + MAX_SECONDS
+    pipes: Any = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "errors": "replace"}
+    process: Any = Popen(command, shell=True, env=env, start_new_session=True, **pipes)
+
+    # A thread reads the output, which may never end. A full deque forgets its oldest character.
+    output: deque[str] = deque(maxlen=MAX_TEXT)
+    characters = iter(lambda: process.stdout.read(1), "")
+    reader = Thread(target=output.extend, args=[characters], daemon=True)
+    reader.start()
     try:
-        while time.monotonic() < deadline and log.tell() < 10_000_000:
-            with suppress(subprocess.TimeoutExpired):
-                return f"Exit status {process.wait(0.1)}"
-        return f"Stopped: it ran for {MAX_SECONDS} seconds, or printed 10 MB"
+        status = f"Exit status {process.wait(MAX_SECONDS)}"
+    except TimeoutExpired:
+        status = f"Stopped after {MAX_SECONDS} seconds"
     finally:  # on Ctrl-C too
         kill_with_children(process)
+    reader.join(1)
+    return f"{''.join(output).rstrip()}\n{status}"
 
 
 def _is_secret(name: str) -> bool:
@@ -145,4 +145,6 @@ def _answer(task: str, ask: Any, args: Any) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(agent.main(run=_answer, demo=scene("coder")))
+    parser = argparse.ArgumentParser(description="Work on the code in this folder.")
+    parser.set_defaults(max_steps=20)
+    sys.exit(agent.main(run=_answer, parser=parser, demo=scene("coder")))

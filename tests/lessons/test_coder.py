@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -218,14 +219,9 @@ def test_the_end_of_a_long_output_is_kept_whatever_its_bytes(coder):
     assert output.endswith("the end\nExit status 0") and len(output) < coder.MAX_TEXT + 20
 
 
-def test_a_flood_of_output_is_stopped(coder):
-    coder.MAX_SECONDS = 10**6
-    assert "Stopped" in result("run", command=python("while True: print('a' * 9999)"))[-99:]
-
-
 CHILD = """
 import os, subprocess, sys, time
-beat = "import time\\nfor _ in range(3000): open('beats', 'a').write('.'); time.sleep(0.01)"
+beat = "import time\\nfor _ in range(1500): open('beats', 'a').write('.'); time.sleep(0.01)"
 subprocess.Popen([sys.executable, "-c", beat])
 while not os.path.exists("beats"):
     time.sleep(0.01)
@@ -240,14 +236,17 @@ def assert_the_child_has_ended():
     assert Path("beats").read_text() == beats
 
 
-def test_the_time_limit_ends_a_command_and_its_child(coder, monkeypatch):
-    class Clock:  # it jumps past the limit once the child is running
-        def monotonic():
-            return 10**6 if os.path.exists("late") else 0
+def test_the_time_limit_ends_a_command_and_the_child_that_holds_its_pipe(coder, monkeypatch):
+    class Started(subprocess.Popen):  # the clock starts late, so a busy machine is no matter
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            while not os.path.exists("ready") and self.poll() is None:
+                time.sleep(0.01)
 
-    monkeypatch.setattr(coder, "time", Clock)
-    command = python(CHILD + "open('late', 'w').close(); time.sleep(30)")
-    assert result("run", command=command).startswith("started\nStopped: it ran for 60 seconds")
+    monkeypatch.setattr(coder, "Popen", Started)
+    coder.MAX_SECONDS = 0.1
+    command = python(CHILD + "open('ready', 'w').close(); time.sleep(15)")
+    assert result("run", command=command) == "started\nStopped after 0.1 seconds"
     if os.name != "nt":  # Wine's taskkill cannot end a child
         assert_the_child_has_ended()
 
