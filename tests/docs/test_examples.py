@@ -95,21 +95,18 @@ def test_solution_2():
     assert '"ok": false' in run_file(f"from agent import *\nprint({bad})").stdout
 
 
-def test_solution_3():
-    paste_below("_OPERATIONS", blocks(SOLUTIONS[3])[0])
-    assert python("-c", "import agent; print(agent.calculate('gcd(12, 18)'))").stdout == "6\n"
-    assert "\nValueError: " in python("-c", "import agent; agent.calculate('gcd(1.5, 3)')").stderr
-
-
-@pytest.mark.parametrize("number", range(4, 10))
+@pytest.mark.parametrize("number", range(3, 10))
 def test_solutions_that_show_their_output(number):
     solution = SOLUTIONS[number]
     result = run_file(blocks(solution)[0], typed="".join(blocks(solution, "console")))
     assert result.returncode == 0 and result.stdout.endswith(blocks(solution, "text")[0])
 
 
-def test_solution_7_uses_the_model_that_the_exercise_gives():
-    assert blocks(WALKTHROUGH)[2] in blocks(SOLUTIONS[7])[0]
+def test_the_solutions_use_the_models_that_the_exercises_give():
+    script, endless = blocks(WALKTHROUGH)[2:]
+    for number in (4, 5, 6):
+        assert script in blocks(SOLUTIONS[number])[0]
+    assert endless in blocks(SOLUTIONS[7])[0]
 
 
 def test_solution_10():
@@ -146,3 +143,16 @@ def test_the_store_keeps_to_its_prompt_its_tools_and_its_budget(model):
     assert offered == ["calculate", "in_stock"]
     assert "hardware store" in model.messages[0]["content"]
     assert "Bolts?" in Path("store.json").read_text("utf-8")
+
+
+def test_the_store_can_be_shown_tested_and_loaded_with_no_key(run):
+    store, test = blocks(read("docs/own-project.md"))
+    Path("store.py").write_text(store, "utf-8")
+    demo = python("store.py", "--demo")
+    assert demo.returncode == 0 and "scripted" in demo.stdout and "120" in demo.stdout
+    assert run_file(f"{test}\ntest_an_unknown_part_gets_the_list_of_parts()").returncode == 0
+
+    played = run(
+        "--load", "store.py", "Nuts?", lesson="puppet", input='in_stock {"part": "nut"}\n.'
+    )
+    assert "hardware store" in played.stdout and r"\"result\": 75" in played.stdout
