@@ -37,6 +37,7 @@ import argparse
 import ast
 import contextlib
 import contextvars
+import dataclasses
 import decimal
 import difflib
 import errno
@@ -60,12 +61,13 @@ from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlsplit
 
 Json = dict[str, Any]  # a message, a call or a schema: all are plain dicts
 _Ask = Callable[..., Any]  # a function: messages in, the model's response out
 _RunCalls = Callable[[list[Json]], Iterable[str]]  # a function: calls in, their results out
+_Number = Fraction | Decimal  # in the calculator: exact, or rounded
 
 
 # ==== Part 1. The agent ===========================================================================
@@ -89,9 +91,12 @@ def run_agent(
     run_calls: _RunCalls | None = None,
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    # Fill in the defaults, which are the next two functions in this file:
-    # ask(messages) sends one request, and run_calls(calls) runs the tools.
-    ask, run_calls = _prepare(question, model, tools, ask, run_calls)
+    _check_question(question)
+    schemas = _pick_schemas(tools)  # by default, all of TOOL_SCHEMAS
+    ask = ask or connect(model)  # ask(messages) sends one request, with _ask_model below
+    run_calls = run_calls or run_in_turn  # run_calls(calls) runs the tools
+    if tools is not None:
+        ask, run_calls = _limit_to(schemas, ask, run_calls)
 
     # This list is the agent's whole memory. The model keeps none.
     if messages is None:
@@ -100,13 +105,16 @@ def run_agent(
         messages.append({"role": "system", "content": SYSTEM_PROMPT})
     messages.append({"role": "user", "content": _trim(question)})
 
-    for step in range(1, max_steps + 1):
-        # Send all of the list, every time. (The trace only prints what is going on.)
-        _trace_step(step, max_steps, messages)
-        response = ask(messages)
+    tracer = _Tracer(schemas, max_steps)  # like trace, it only prints what is going on
 
-        # A response is {"choices": [{"message": ...}], ...}. We ask for just one choice.
-        reply = response["choices"][0]["message"]
+    for step in range(1, max_steps + 1):
+        # Send all of the list, every time.
+        tracer.show_request(step, messages)
+        response = ask(messages)
+        tracer.show_response(response)
+
+        # The reply is response["choices"][0]["message"]. Half a reply, or none, raises an error.
+        reply = _read_reply(response, messages)
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
         # (The copy differs only if a call is broken, since a server would refuse to read that.)
@@ -124,8 +132,9 @@ def run_agent(
 
         # Every call must get a result. The id tells the model which result is whose.
         for call, result in zip(calls, results, strict=True):
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-            trace(f"Result of {call['id']!r}", [result])
+            text = as_text(result)
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": text})
+            trace(f"Result of {call['id']!r}", [text])
 
     # Without a cap, a confused model could call tools, and spend your money, for ever.
     raise AgentError(f"No answer after {max_steps} steps. Raise the cap with --max-steps.", _CAP)
@@ -136,7 +145,7 @@ def _ask_model(
 ) -> Json:
     """Make one HTTP request to the model's server, and return the response.
 
-    `connect`, in part 3, fills in the arguments from your settings. They come to this:
+    `connect`, in part 3, returns an `ask` that calls this with your settings. They come to:
 
         import openai
         client = openai.OpenAI(base_url="https://api.deepseek.com", api_key="from their site")
@@ -172,7 +181,7 @@ def execute_tool(name: str, raw_arguments: object) -> str:
         # The arguments come as JSON text that the model wrote, so they may be broken.
         text = _arguments_text(raw_arguments)  # raises if they are
         arguments = json.loads(text)
-        arguments = _checked_arguments(name, arguments)  # raises if one has the wrong type
+        arguments = _checked_arguments(name, arguments)  # raises if one is of the wrong type
 
         # The call itself. For the run above, it is calculate(expression="6 * 7").
         function = TOOL_FUNCTIONS[name]
@@ -194,7 +203,30 @@ def execute_tool(name: str, raw_arguments: object) -> str:
 def calculate(expression: str) -> str:
     """Return the value that a person would get on paper."""
     # Why not eval? It runs any code, and a web page can tell the model what code to write.
-    value = _work_out(expression)
+    # Parsing runs nothing. It only turns the text into a tree of nodes, called an AST:
+    #     2 * sqrt(9)   is   BinOp(Constant(2), Mult, Call(Name("sqrt"), [Constant(9)]))
+    text = _as_python(expression)  # respells 2^10 as 2**10
+
+    def evaluate(node: ast.expr) -> _Number:
+        """Work out one node. Each `case` is a shape that we allow, and names the node's parts."""
+        match node:
+            case ast.Constant(int() | float()):  # 2.5
+                return _as_typed(node, text)
+            case ast.Name(name) if name in _CONSTANTS:  # pi
+                return _CONSTANTS[name]
+            case ast.UnaryOp(sign, operand) if type(sign) in _OPERATIONS:  # -x
+                return _apply(type(sign), evaluate(operand))
+            case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:  # x * y
+                return _apply(type(sign), evaluate(left), evaluate(right))
+            case ast.Call(ast.Name(name), arguments, keywords=[]) if name in _OPERATIONS:  # sqrt(x)
+                return _apply(name, *map(evaluate, arguments))
+        # _OPERATIONS is a dict that holds only arithmetic, and _apply calls what it finds there.
+        # So all else ends up here, such as open("x") or os.system: it is refused, and never run.
+        raise _not_arithmetic(node)
+
+    with _within_limits(text):  # 9**9**9 is arithmetic too, but it would take hours
+        tree = ast.parse(text, mode="eval")
+        value = evaluate(tree.body)
     return _format_number(value)
 
 
@@ -307,37 +339,9 @@ class AgentError(Exception):
         self.status = status
 
 
-# ---- The checks around the loop ----
+# ---- Before the loop ----
 
-run_calls = run_in_turn  # its other name
-
-# The schemas of the run that is now asking. With this, `tools` reaches the request even through
-# an `ask` of your own that passes on nothing but the messages.
-_offered: contextvars.ContextVar[list[Json]] = contextvars.ContextVar("offered")
-
-
-def _prepare(
-    question: str,
-    model: str | None,
-    tools: Iterable[str] | None,
-    ask: _Ask | None,
-    run: _RunCalls | None,
-) -> tuple[_Ask, _RunCalls]:
-    """Stop a run that cannot work. For one that can, return its `ask` and its `run_calls`.
-
-    Each wrapper takes a function, and returns one that is called in the same way and checks more.
-    In a plain run, the loop calls checked_ask, which calls a Connection, which calls _ask_model.
-    """
-    _check_question(question)
-    _check_tables()
-    schemas = TOOL_SCHEMAS if tools is None else _pick_schemas(tools)
-    ask = ask or connect(model)
-    run = run or run_in_turn
-    if tools is not None:
-        ask = _offering_only(schemas, ask)
-        run = _running_only(schemas, run)
-    trace("Tool schemas: all that the model sees of the tools", schemas)
-    return _checking_replies(ask), lambda calls: map(as_text, run(calls))
+run_calls = run_in_turn  # programs also know it by this name
 
 
 def _check_question(question: str) -> None:
@@ -354,50 +358,46 @@ def _trim(question: str) -> str:
     return re.sub(r"\A\s*\n", "", question.rstrip())
 
 
-def _check_tables() -> None:
-    described = _by_name(TOOL_SCHEMAS)
-    for name in [*TOOL_FUNCTIONS, *described]:
-        if name not in described or name not in TOOL_FUNCTIONS:
-            table = "TOOL_SCHEMAS" if name in TOOL_FUNCTIONS else "TOOL_FUNCTIONS"
-            problem = f"The tool {name!r} is missing from {table}. Add it like the others."
-            raise AgentError(problem, _USAGE)
-
-
 def _by_name(schemas: list[Json]) -> dict[str, Json]:
     return {schema["function"]["name"]: schema for schema in schemas if "function" in schema}
 
 
-def _pick_schemas(tools: Iterable[str]) -> list[Json]:
+def _pick_schemas(tools: Iterable[str] | None) -> list[Json]:
+    known = _by_name(TOOL_SCHEMAS)
+    unmatched = known.keys() ^ TOOL_FUNCTIONS.keys()  # the names in one table and not the other
+    if unmatched:
+        name = min(unmatched)
+        table = "TOOL_FUNCTIONS" if name in known else "TOOL_SCHEMAS"
+        raise AgentError(f"The tool {name!r} is missing from {table}. Add it there.", _USAGE)
+
+    if tools is None:
+        return TOOL_SCHEMAS
     if isinstance(tools, str):
         raise AgentError(f"Give a list of names: tools=[{tools!r}].", _USAGE)
     names = list(tools)
-    known = _by_name(TOOL_SCHEMAS)
     for name in names:
         if not isinstance(name, str) or name not in known:
             raise AgentError(f"Cannot offer the {_unknown_tool(name, known)}.", _USAGE)
     return [schema for name, schema in known.items() if name in names]
 
 
-def _offering_only(schemas: list[Json], ask: _Ask) -> _Ask:
-    try:
+# With this, `tools` reaches the request even through an `ask` that passes on only the messages.
+_offered: contextvars.ContextVar[list[Json]] = contextvars.ContextVar("offered")
+
+
+def _limit_to(schemas: list[Json], ask: _Ask, run: _RunCalls) -> tuple[_Ask, _RunCalls]:
+    """Offer only these tools. A model can still call another, but that never reaches `run`."""
+    names = _by_name(schemas)
+    with contextlib.suppress(TypeError):  # raised if this `ask` takes nothing but the messages
         inspect.signature(ask).bind_partial([], tools=schemas)
-        options = {"tools": schemas}
-    except TypeError:  # this `ask` takes only the messages
-        options = {}
+        ask = functools.partial(ask, tools=schemas)
 
     def ask_with_fewer_tools(messages: list[Json]) -> Any:
         token = _offered.set(schemas)
         try:
-            return ask(messages, **options)
+            return ask(messages)
         finally:
             _offered.reset(token)
-
-    return ask_with_fewer_tools
-
-
-def _running_only(schemas: list[Json], run: _RunCalls) -> _RunCalls:
-    """A model can call a tool that it was not offered. Such a call never reaches `run`."""
-    names = _by_name(schemas)
 
     def run_offered(calls: list[Json]) -> Iterator[str]:
         allowed = [call for call in calls if call["function"]["name"] in names]
@@ -410,39 +410,7 @@ def _running_only(schemas: list[Json], run: _RunCalls) -> _RunCalls:
                 yield _to_json({"ok": False, "error": f"ValueError: {_unknown_tool(name, names)}"})
         yield from results  # there are no more, but this lets `run` finish
 
-    return run_offered
-
-
-def _checking_replies(ask: _Ask) -> _Ask:
-    """Wrap `ask`, so that the loop gets a whole reply in one shape, or an AgentError."""
-    total = 0
-
-    def checked_ask(messages: list[Json]) -> Json:
-        nonlocal total
-        started = time.perf_counter()
-        response = _as_dict(ask(messages))
-        seconds = time.perf_counter() - started
-
-        sent, received = _tokens(response)
-        total += sent + received
-        cost = f"{sent} in, {received} out, {total} tokens so far" if sent else "no token count"
-        trace(f"Raw response ({seconds:.1f} s, {cost})", [response])
-        return {"choices": [{"message": _read_reply(response, messages)}]}
-
-    return checked_ask
-
-
-def _as_dict(response: Any) -> Any:
-    """An `ask` of your own may return the library's object."""
-    return response.to_dict(warnings=False) if hasattr(response, "to_dict") else response
-
-
-def _tokens(response: object) -> tuple[int, int]:
-    """Return how many tokens went in and came out. Providers bill by these pieces of words."""
-    match response:
-        case {"usage": {"prompt_tokens": int(sent), "completion_tokens": int(received)}}:
-            return sent, received
-    return 0, 0
+    return ask_with_fewer_tools, run_offered
 
 
 # ---- The connection ----
@@ -452,14 +420,10 @@ TIMEOUT_SECONDS = 600  # for each try: a thinking model on a laptop can be silen
 
 def connect(model: str | None = None) -> _Ask:
     """Read the settings, and return an `ask`: messages in, response out."""
-    variables = _load_variables(model)
-    settings = _choose_settings(variables, model)
-    _check_settings(settings)
+    settings = _load_settings(model)
     connection = Connection(settings)
-
-    url_source = variables.get("OPENAI_BASE_URL", _Variable("", "the default")).source
-    key_source = variables.get(settings.key_name, _Variable("", "nowhere: there is none")).source
-    sources = [f"URL from {url_source}", f"{settings.key_name} from {key_source}"]
+    url, key = _variable("OPENAI_BASE_URL"), _variable(settings.key_name)
+    sources = [f"URL from {url.source}", f"{settings.key_name} from {key.source}"]
     trace(f"Model {settings.model} at {settings.url}", sources)
     return connection
 
@@ -475,26 +439,27 @@ class Connection:
         import openai  # here, because it takes most of a second
 
         self.settings = settings
-        self.extra_body = _read_extra_body(settings.extra_body)
+        self.extra_body = json.loads(settings.extra_body)
         try:
             self.client: Any = openai.OpenAI(
                 base_url=settings.url,
                 api_key=settings.key or "none",  # a local server needs none, but the library does
                 timeout=openai.Timeout(TIMEOUT_SECONDS, connect=10),
+                http_client=openai.DefaultHttpxClient(event_hooks={"response": [_limit_body]}),
                 on_retry=_trace_retry,
             )
         except Exception as error:
             advice = "Check OPENAI_BASE_URL, and any ALL_PROXY, HTTPS_PROXY or HTTP_PROXY."
             if "socks" in str(error).lower():
-                advice = (
-                    "For a SOCKS proxy, run `pip install socksio`, and start ALL_PROXY, "
-                    "HTTPS_PROXY or HTTP_PROXY with socks5://."
-                )
+                advice += " A SOCKS proxy needs socks5:// and `python -m pip install socksio`."
             raise AgentError(f"{error}\n{advice}", _USAGE) from None
 
     def __call__(
         self, messages: list[Json], tools: Any = TOOL_SCHEMAS, stream: bool = False, **options: Any
     ) -> Any:
+        """Send one request. Whatever that raises becomes an AgentError, with advice."""
+        import openai
+
         request: Json = {
             "model": self.settings.model,
             "messages": _sendable(messages),
@@ -504,8 +469,18 @@ class Connection:
             **options,
         }
         send: Callable[..., Any] = self.last_stop.get(type(self).send)
-        with self.explaining_failures():
+        try:
             return send(self, request)
+        except openai.APIStatusError as error:
+            raise explain(f"HTTP {error.status_code}", error.body, self.settings.key_name) from None
+        except openai.APIError as error:
+            raise explain(f"No reply from {self.settings.url}", repr(error.__cause__)) from None
+        except AttributeError as error:  # the library hands over a web page as a plain str
+            raise explain("Not a chat reply", error.obj) from None
+        except json.JSONDecodeError as error:
+            raise explain("Not a chat reply", error.doc) from None
+        except (ValueError, TypeError, RuntimeError) as error:  # JSON that it can make nothing of
+            raise explain("Not a chat reply", str(error)) from None
 
     def send(self, request: Json) -> Any:
         import openai
@@ -515,24 +490,22 @@ class Connection:
             return self.client.chat.completions.with_raw_response.create(**request)
         return _ask_model(self.client, **request)
 
-    @contextlib.contextmanager
-    def explaining_failures(self) -> Iterator[None]:
-        """Turn whatever a request raises into an AgentError, with advice."""
-        import openai
 
-        try:
-            yield
-        except openai.APIStatusError as error:
-            what = f"HTTP {error.status_code}"
-            raise explain(what, error.body, self.settings.key_name) from None
-        except openai.APIError as error:
-            raise explain(f"No reply from {self.settings.url}", repr(error.__cause__)) from None
-        except AttributeError as error:  # the library hands over a web page as a plain str
-            raise explain("Not a chat reply", error.obj) from None
-        except json.JSONDecodeError as error:
-            raise explain("Not a chat reply", error.doc) from None
-        except (ValueError, TypeError, RuntimeError) as error:  # JSON that it can make nothing of
-            raise explain("Not a chat reply", str(error)) from None
+def _limit_body(response: Any) -> None:
+    """The timeout is for silence. A body that drips, or never ends, needs limits of its own."""
+    read = response.iter_bytes
+    seconds = 6 * TIMEOUT_SECONDS
+    deadline = time.monotonic() + seconds
+
+    def read_within_limits(chunk_size: int | None = None) -> Iterator[bytes]:
+        size = 0
+        for piece in read(chunk_size):
+            size += len(piece)
+            if size > 100_000_000 or time.monotonic() > deadline:
+                raise explain("No end", f"the response passed 100 MB or {seconds:g} seconds")
+            yield piece
+
+    response.iter_bytes = read_within_limits
 
 
 def _sendable(messages: list[Json]) -> Any:
@@ -553,46 +526,47 @@ def _trace_retry(retry: Any) -> None:
 
 # ---- Requests that fail ----
 
-_CHECK_KEY = "Check {key}. A value set in the shell wins over .env."
-_CHECK_URL = (
-    "Check OPENAI_BASE_URL (it often ends in /v1), that the server is running, and proxies."
-)
-_CHECK_MODEL = "Check the model's name, in --model or .env."
-_ADD_CREDIT = "Add credit to your account."
-_SEND_LESS = "Send less, or use a model with a longer context."
-_MODERATED = "The provider's moderation objects to something in the messages. Rephrase."
-_CHANGE_OPTION = "Set or remove that option in AGENT_EXTRA_BODY (see .env.example)."
-_NO_TOOLS = "This model takes no tools at this server. Pick one that does, with --model."
-_TRY_RESPONSES = "This model wants the Responses API: see lessons/responses.py."
-_BAD_CALL = "The server could not read the model's tool call. Try again, or try another --model."
+_CHECK_URL = "Check OPENAI_BASE_URL (it often ends in /v1), that the server is running, and proxies"
+_CHECK_MODEL = "Check the model's name, in --model or .env"
+_SEND_LESS = "Send less, or use a model with a longer context"
+_MODERATED = "The provider's moderation objects to something in the messages. Rephrase"
+_CHANGE_OPTION = "Set or remove that option in AGENT_EXTRA_BODY (see .env.example)"
+_NO_TOOLS = "This model takes no tools at this server. Pick one that does, with --model"
+_TRY_RESPONSES = "This model wants the Responses API: see lessons/responses"
+_BAD_CALL = "The server could not read the model's tool call. Try again, or try another --model"
+_TRY_AGAIN = "Try again, or try another --model"
 
 # Providers word one failure in many ways. The first pattern that matches gives the advice.
 # If none does, the server's own words stand alone: wrong advice is worse than none.
 _ADVICE = {
     r"^No reply.*certificate": (
         "The server's certificate is not trusted. Check this computer's clock, and any proxy. "
-        "For a private authority, name its certificate file in SSL_CERT_FILE."
+        "For a private authority, name its certificate file in SSL_CERT_FILE"
     ),
-    r"^No reply.*ReadTimeout": "Try a faster model, or raise TIMEOUT_SECONDS in agent.py.",
+    r"^No reply.*ReadTimeout": "Try a faster model, or raise TIMEOUT_SECONDS in agent.py",
+    r"^Not a chat reply:$|complete message body": "The server hung up, and may be busy. Try later",
     r"^No reply": _CHECK_URL,
-    r"^HTTP 401|key not valid": _CHECK_KEY,
-    r"^HTTP 402|\bbalance\b|insufficient.quota|arrear|余额": _ADD_CREDIT,
-    r"^HTTP 429": "You hit a rate limit. Wait a little, then try again.",
-    r"^HTTP 50[234]: \(empty\)": "The server is down, or a proxy is in the way: see NO_PROXY.",
+    r"^HTTP 401|key not valid": "Check {key}. A value set in the shell wins over .env",
+    r"^HTTP 413|request too large": "Send less. Waiting will not help",
+    r"#token-limit": "You hit a limit on tokens per minute. Wait a little, then try again",
+    r"^HTTP 402|\bbalance\b|insufficient.quota|arrear|余额|欠费": "Add credit to your account",
+    r"^HTTP 429": "You hit a rate limit. Wait a little, then try again",
+    r"^HTTP 50[234]: \(empty\)": "The server is down, or a proxy is in the way: see NO_PROXY",
+    r"malformed.function.call": _BAD_CALL,
     r"moderation|content.(filter|policy|exists.risk)|inappropriate|inspection|敏感": _MODERATED,
     r"context.(length|size|window)|(prompt|input).{0,9}(too long|length)": _SEND_LESS,
-    r"(?=.*reasoning.effort).*v1/responses": f"{_CHANGE_OPTION} Or use lessons/responses.py.",
+    r"(?=.*reasoning.effort).*v1/responses": f"{_CHANGE_OPTION}. Or use lessons/responses",
     r"(use|only).{0,40}(v1/responses|responses api)|not a chat model": _TRY_RESPONSES,
     r"reasoning.effort|[^-]thinking|max_(completion_)?tokens|temperature": _CHANGE_OPTION,
-    r"--jinja|--enable-auto-tool": "The server has tools switched off. Start it with that flag.",
+    r"--jinja|--enable-auto-tool": "The server has tools switched off. Start it with that flag",
     r"support.{0,9}(tool|function)|(tool|function).{0,20}(not support|disabled)": _NO_TOOLS,
     r"pars(e|ing) (tool|function|input at)|tool_use_failed|invalid tool call": _BAD_CALL,
     r"model.{0,80}not.(found|exist)|(invalid|unknown|no such).model|模型不存在": _CHECK_MODEL,
-    r"^HTTP 5": "The server failed. Try again later.",
+    r"^HTTP 5": "The server failed. Try again later",
     r"<html|<!doctype": _CHECK_URL,
     r"\b40[45]\b.*(not.found|not allowed|invalid url|\(empty\))": _CHECK_URL,
     r'^Not a chat reply(?!.*"(error|message|msg|choices)")': _CHECK_URL,
-    r'^Not a chat reply(?!.*"error").*"choices"': "Try again, or try another --model.",
+    r'^No end|^Not a chat reply(?!.*"error").*"choices"': _TRY_AGAIN,
 }
 
 
@@ -602,7 +576,7 @@ def explain(what: str, detail: object, key_name: str = "your API key") -> AgentE
     said = cut(" ".join(said.split()))
     for pattern, advice in _ADVICE.items():
         if re.search(pattern, said, re.IGNORECASE):
-            return AgentError(f"{said}\n{advice.format(key=key_name)}")
+            return AgentError(f"{said}\n{advice.format(key=key_name)}.")
     return AgentError(said)
 
 
@@ -612,12 +586,12 @@ def explain(what: str, detail: object, key_name: str = "your API key") -> AgentE
 # for "stopped early". Any other reason is a normal end.
 _STOPPED_EARLY = {
     r"length|max.*token|limit|context|truncat": (
-        "It reached the token limit. Ask for less, or raise that limit (see .env.example)."
+        "It reached the token limit. Ask for less, or raise that limit (see .env.example)"
     ),
-    r"filter|sensitive|safety|recitation|block|prohibit|spii|guard|moderat|refus": _MODERATED,
     r"malformed|unexpected": _BAD_CALL,
-    r"abort|cancel|interrupt|pause|time.*out|incomplete|repetit": "Try again.",
-    r"error|fail|resource|exceed|overload|\bother\b": "Try again later.",
+    r"filter|sensitive|safety|recitation|block|prohibit|spii|guard|moderat|refus": _MODERATED,
+    r"abort|cancel|interrupt|pause|time.*out|incomplete|repetit": "Try again",
+    r"error|fail|resource|exceed|overload|\bother\b": "Try again later",
 }
 
 # A model only ever writes text, with a call in markup such as <tool_call>{...}</tool_call>.
@@ -628,18 +602,31 @@ _UNPARSED_CALLS = [
     r"\{?tool_call[\s:\[]*\{",  # a small model may forget the tag's angle brackets
     r"<function=|<invoke name=",  # <function=calculate>
     r"<\|(channel|start)\|>.*to=functions\.",  # <|channel|>commentary to=functions.calculate
+    r"[<\[](tool|function)_(response|result|output)s?[>\]](\w|\s*[\n\d{\[<])",  # a made-up result
 ]
+_CALL_AS_JSON = r"""(?sx)
+    (```\w*\s*)? [\[{]                                                # JSON, perhaps as code
+    ([\s\[{] | "(tool|function)(_calls?)?": | "(id|type)":\s*"[^"]*",)*  # any wrapping
+    (?= ("name":[^,]*,\s*)? "(arguments|parameters)" )                  # a call's two keys
+    .*? "name":\s*"(functions\.)?(?P<name>[^"]*)
+"""
 
 
 def _read_reply(response: Any, messages: list[Json]) -> Json:
-    """Return the reply in the one shape that the loop expects. Every `ask` ends up here."""
+    """Return the reply in the one shape that the loop expects."""
+    response = _as_dict(response)
     try:
         choice = response["choices"][0]
         # Keep the fields that we do not know: DeepSeek and Gemini insist on getting theirs back.
         reply = _without_nulls(choice["message"])
         reply["role"] = "assistant"
-        reply["content"] = _join_parts(reply.get("content", ""))
-        calls = _mend_calls(_take_calls(reply), messages)
+        if not isinstance(reply.get("content"), str):  # it is missing, or a list of parts
+            reply["content"] = "".join(part.get("text", "") for part in reply.get("content", []))
+        calls = reply.pop("tool_calls", [])
+        old_style = reply.pop("function_call", {})  # how a call came before there were tool_calls
+        if not calls and any(old_style.values()):
+            calls = [{"function": old_style}]
+        calls = _mend_calls(calls, messages)
     except (LookupError, TypeError, AttributeError):
         raise explain("Not a chat reply", response) from None
 
@@ -658,39 +645,46 @@ def _read_reply(response: Any, messages: list[Json]) -> Json:
 
 def _read_answer(reply: Json) -> str:
     """A reply with no calls is the answer, unless it only looks like one."""
-    # Some models think aloud first. The trace has shown that part already.
-    answer = re.sub(r"(?s)\A\s*<think>.*?(</think>\s*|\Z)", "", reply["content"])
+    answer = _without_thinking(reply["content"])
     if reply.get("refusal"):
-        raise _no_answer("refused", reply, "Rephrase, or try another --model.")
+        raise _no_answer("refused", reply, "Rephrase, or try another --model")
     if not answer.strip():
-        raise _no_answer("sent an empty reply", reply, "Try again, or try another --model.")
-    for pattern in _UNPARSED_CALLS:
-        if re.match(pattern, answer.strip()[:500], re.IGNORECASE | re.ASCII):
-            raise _no_answer("wrote a tool call as text", reply, _BAD_CALL)
+        raise _no_answer("sent an empty reply", reply, _TRY_AGAIN)
+
+    start = answer.strip()[:500]
+    as_markup = any(re.match(each, start, re.IGNORECASE | re.ASCII) for each in _UNPARSED_CALLS)
+    as_json = re.match(_CALL_AS_JSON, start)
+    if as_markup or (as_json and as_json["name"] in TOOL_FUNCTIONS):
+        raise _no_answer("wrote a tool call as text", reply, _BAD_CALL)
     return answer
 
 
+def _without_thinking(text: str) -> str:
+    """Some models think aloud first, between two tags. The trace has shown that part already."""
+    if text.lstrip().startswith("<think>"):
+        return text.partition("</think>")[2].lstrip()
+
+    # The server's template may have written the first tag. But an answer may also mention one.
+    before, tag, after = text.partition("</think>")
+    in_a_sentence = before.endswith(" ") or not after.startswith("\n")
+    stands_alone = not before or before[-1] in "\n.!?。" or not in_a_sentence
+    is_quoted = "<think>" in before or before.count("```") % 2
+    if tag and stands_alone and not is_quoted:
+        return after.lstrip()
+    return text
+
+
 def _no_answer(why: str, reply: Json, advice: str) -> AgentError:
-    shown = cut(printable(_to_json(reply)), 2000)
-    return AgentError(f"The model {cut(why)}: {shown}\n{advice}")
+    return AgentError(f"The model {cut(why)}: {cut(printable(_to_json(reply)), 2000)}\n{advice}.")
+
+
+def _as_dict(response: Any) -> Any:
+    """An `ask` of your own may return the library's object."""
+    return response.to_dict(warnings=False) if hasattr(response, "to_dict") else response
 
 
 def _without_nulls(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _join_parts(content: str | list[Json]) -> str:
-    if isinstance(content, str):
-        return content
-    return "".join(part.get("text", "") for part in content)
-
-
-def _take_calls(reply: Json) -> Any:
-    calls = reply.pop("tool_calls", [])
-    old_style = reply.pop("function_call", {})  # how a call was sent before there were tool_calls
-    if not calls and any(old_style.values()):
-        return [{"function": old_style}]
-    return calls
 
 
 def _mend_calls(raw_calls: list[Json], messages: list[Json]) -> list[Json]:
@@ -748,18 +742,26 @@ def _unknown_tool(name: str, names: Iterable[str]) -> str:
     return f"unknown tool {cut(repr(name))}; the tools are {', '.join(names) or 'all switched off'}"
 
 
+def _read_json(text: str) -> Any:
+    """Return the value of a text that is JSON. Any other text is returned as it is."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN, but it is not JSON
+    except (ValueError, RecursionError):
+        return text
+    return value
+
+
 def _arguments_text(raw: object) -> str:
     """Return a call's arguments as the text of one JSON object, or raise ValueError."""
     text = as_text(raw)
-    with contextlib.suppress(ValueError, RecursionError):
-        value = json.loads(text.strip() or "null")
-        json.dumps(value, allow_nan=False)  # Python reads NaN, but servers do not
-        if isinstance(value, dict):
-            return text
-        if value is None:  # some servers send nothing for "no arguments"
-            return "{}"
-        if isinstance(value, str):  # and some encode the object twice
-            return _arguments_text(value)
+    value = _read_json(text)
+    if isinstance(value, dict):
+        return text
+    if value is None or not text.strip():  # some servers send nothing for "no arguments"
+        return "{}"
+    if isinstance(value, str) and value != text:  # and some encode the object twice
+        return _arguments_text(value)
     raise ValueError(f"the arguments are not valid JSON, or not one object: {cut(text)}")
 
 
@@ -767,13 +769,31 @@ def _checked_arguments(name: str, arguments: Json) -> Json:
     """Check each argument's type against the schema: in Python, "6" * 7 is "6666666"."""
     parameters = _parameters(name)
     checked = {}
-    for key, value in arguments.items():
+    for key, written in arguments.items():
         kinds = _kinds(parameters.get(key))
+        value = _as_meant(written, parameters.get(key))
         if not kinds or any(type(value) in _JSON_TYPES[kind] for kind in kinds):
             checked[key] = value
         elif value is not None:  # models send null to leave an argument out
             raise TypeError(f"the argument {key!r} must be of type {' or '.join(kinds)}")
     return checked
+
+
+def _as_meant(value: Any, schema: object) -> Any:
+    """Models write 2.0 for the integer 2, and the text "[1, 2]" for a list."""
+    kinds = _kinds(schema)
+    if isinstance(value, str) and kinds and "string" not in kinds:
+        value = _read_json(value)
+
+    match value, kinds:
+        case float(), {"integer": _} if "number" not in kinds:
+            is_exact = value.is_integer() and abs(value) < 2**53  # past that, digits were lost
+            return int(value) if is_exact else value
+        case list(), {"array": {"items": item}}:
+            return [_as_meant(each, item) for each in value]
+        case dict(), {"object": {"properties": dict(fields)}}:
+            return {key: _as_meant(each, fields.get(key)) for key, each in value.items()}
+    return value
 
 
 def _parameters(name: str) -> Any:
@@ -783,52 +803,61 @@ def _parameters(name: str) -> Any:
     return {}
 
 
-def _kinds(schema: object) -> list[str]:
-    """Return the JSON types that a schema allows, or none if it does not say."""
+def _kinds(schema: Any) -> Json:
+    """Return the JSON types that a schema allows, each with its own schema. It may name none."""
+    kinds: Json = {}
     match schema:
         case {"type": str(kind)} if kind in _JSON_TYPES:
-            return [kind]
-        case {"type": list(kinds)}:
-            return _kinds({"anyOf": [{"type": kind} for kind in kinds]})
+            kinds = {kind: schema}
+        case {"type": list(names)}:
+            kinds = _kinds({"anyOf": [schema | {"type": name} for name in names]})
         case {"anyOf": list(options)} if all(map(_kinds, options)):
-            return [kind for option in options for kind in _kinds(option)]
-    return []  # a schema may even be just `true`
+            for option in options:
+                for kind, own in _kinds(option).items():
+                    kinds[kind] = {} if kind in kinds else own  # of two, we cannot tell which
+    return kinds
 
 
 def _checked_result(result: object) -> object:
     """Finish what the tool left undone, and keep a huge result from flooding the model."""
     if inspect.iscoroutine(result):  # an async tool has not even started yet
-        import asyncio
-
-        result = asyncio.run(result)
+        result = _finish(result)
     if isinstance(result, Iterator) or inspect.isasyncgen(result):
         raise ValueError("the tool returned an iterator; it must return a value, such as a list")
     text = as_text(result)
     return result if len(text) <= 50_000 else cut(text, 50_000)
 
 
+def _finish(coroutine: Any) -> object:
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(coroutine)
+    # This thread has an event loop already, as in Jupyter, and cannot run a second one.
+    return ThreadPoolExecutor(1).submit(asyncio.run, coroutine).result()
+
+
 def _describe_failure(name: str, error: BaseException) -> str:
     """Return what the model is told. Where it happened is for you, so that goes to the trace."""
-    frames = traceback.extract_tb(error.__traceback__)[1:]  # the first is execute_tool
-    own_frames = [frame for frame in frames if _is_tool_code(frame)]
-    if own_frames:
-        frame = own_frames[-1]
-        place = f"{frame.filename}:{frame.lineno}, in {frame.name}(): {frame.line}"
+    libraries = (os.path.dirname(os.__file__), "<frozen")
+    place = ""
+    for frame in traceback.extract_tb(error.__traceback__)[1:]:  # the first is execute_tool
+        is_helper = frame.filename == cut.__code__.co_filename and frame.name.startswith("_")
+        is_library = frame.filename.startswith(libraries) or "-packages" in frame.filename
+        if not is_helper and not is_library:
+            place = f"{frame.filename}:{frame.lineno}, in {frame.name}(): {frame.line}"
+    if place:
         trace(f"The tool raised {type(error).__name__}", [place])
 
     if isinstance(error, SystemExit):
         return f"SystemExit: the tool called sys.exit({error.code!r}) and gave no result"
     text = cut(f"{type(error).__name__}: {error}", 2000)
-    if type(error) is TypeError and not own_frames:  # a wrong or missing argument
+    if type(error) is TypeError and not place:  # a wrong or missing argument
         text += f" (the arguments are: {', '.join(_parameters(name))})"
     return text
-
-
-def _is_tool_code(frame: traceback.FrameSummary) -> bool:
-    if frame.filename == execute_tool.__code__.co_filename:
-        return not frame.name.startswith("_")  # not one of this file's helpers
-    standard_library = (os.path.dirname(os.__file__), "<frozen")
-    return not frame.filename.startswith(standard_library) and "-packages" not in frame.filename
 
 
 # ---- Settings ----
@@ -838,7 +867,7 @@ _OPENAI_URL = "https://api.openai.com/v1"
 
 class _Variable(NamedTuple):
     value: str
-    source: str = "the environment"
+    source: str
     foreign: bool = False  # it is from a .env other than the one beside this file
     borrowed: bool = False  # it uses ${NAME} to fetch something that its file does not hold
 
@@ -871,65 +900,55 @@ def _choose_settings(variables: _Variables, model: str | None) -> _Settings:
 
 
 def _check_settings(settings: _Settings) -> None:
-    if settings.key_name == "DEEPSEEK_API_KEY" and not settings.key:  # the last resort is unset too
-        raise AgentError(
-            "No key. Set OPENAI_API_KEY in .env (see .env.example for other providers), "
-            "or try --demo, which needs none.",
-            _USAGE,
-        )
     one_ascii_word = all("!" <= character <= "~" for character in settings.key)
     start = settings.key.lower().removeprefix("sk-")
-    if not one_ascii_word or start.startswith(("your", "xxx", "...", "<")):
+    if settings.key_name == "DEEPSEEK_API_KEY" and not settings.key:  # the last resort is unset too
+        problem = "No key. Set OPENAI_API_KEY in .env (see .env.example), or try --demo."
+    elif not one_ascii_word or start.startswith(("your", "xxx", "...", "<")):
         problem = f"{settings.key_name} looks like a placeholder. Paste in your real key."
-        raise AgentError(problem, _USAGE)
-    if not re.match(r"https?://[^/\s]", settings.url, re.IGNORECASE):
-        problem = f"OPENAI_BASE_URL is {settings.url!r}. Start it with http:// or https://."
-        raise AgentError(problem, _USAGE)
+    elif not re.match(r"https?://[^/\s]", settings.url, re.IGNORECASE):
+        problem = f"OPENAI_BASE_URL is {settings.url}. Start it with http:// or https://."
+    elif re.search(r"[/?#]", _login()):
+        problem = "In the password in OPENAI_BASE_URL, write / as %2F, ? as %3F and # as %23."
+    elif not isinstance(_read_json(settings.extra_body), dict):
+        problem = 'AGENT_EXTRA_BODY must be a JSON object, such as {"temperature": 0}.'
+    else:
+        return
+    raise AgentError(problem, _USAGE)
 
 
-def _read_extra_body(text: str) -> Json:
-    with contextlib.suppress(ValueError, RecursionError):
-        body = json.loads(text)
-        if isinstance(body, dict):
-            return body
-    raise AgentError('AGENT_EXTRA_BODY must be a JSON object, such as {"temperature": 0}.', _USAGE)
-
-
-def _load_variables(model: str | None) -> _Variables:
+def _load_settings(model: str | None) -> _Settings:
     """The environment wins over this folder's .env, which wins over the one beside this file."""
     own_path = Path(__file__).absolute().with_name(".env")
     folder_path = Path(".env").absolute()
     own, own_typos = _read_env_file(own_path, foreign=False)
-    folder: _Variables = {}
-    folder_typos: _Variables = {}
+    folder, folder_typos = own, own_typos
     if os.path.realpath(folder_path) != os.path.realpath(own_path):
         folder, folder_typos = _read_env_file(folder_path, foreign=True)
-    environment = _environment()
+    environment = {name: _variable(name) for name in os.environ if _env(name)}
     variables = own | folder | environment
+    settings = _choose_settings(variables, model)
 
     # A mistyped line matters if, typed properly, it would have changed the settings.
-    settings = _choose_settings(variables, model)
     for typos, stronger in [(folder_typos, environment), (own_typos, folder | environment)]:
         for name, typo in typos.items():
             if _choose_settings(variables | {name: typo} | stronger, model) != settings:
-                raise AgentError(f"{typo.source} does not set {name}.\n{_HOW.format(name)}", _USAGE)
+                advice = f"Write {name}=value: a plain =, and no quote left open on it or above it."
+                raise AgentError(f"{typo.source} does not set {name}.\n{advice}", _USAGE)
     _check_foreign(variables, settings, own, folder)
 
-    for name, variable in variables.items():
-        if name not in environment:
-            os.environ[name] = variable.value  # the libraries look here, for proxies and the like
-            _loaded[name] = variable
-    return variables
+    for name in variables.keys() - environment.keys():
+        os.environ[name] = variables[name].value  # the libraries look here, as for proxies
+        _loaded[name] = variables[name]
+    _check_settings(settings)
+    return settings
 
 
-def _environment() -> _Variables:
-    variables = {}
-    for name in os.environ:
-        if name in _loaded and _loaded[name].value == _env(name):
-            variables[name] = _loaded[name]
-        elif _env(name):  # an empty value counts as unset
-            variables[name] = _Variable(_env(name))
-    return variables
+def _variable(name: str) -> _Variable:
+    """Read the environment. What an earlier `connect` put there is still known to be a file's."""
+    if name in _loaded and _loaded[name].value == _env(name):
+        return _loaded[name]
+    return _Variable(_env(name), "the environment" if _env(name) else "nowhere: it is not set")
 
 
 def set_by_env_file(name: str) -> bool:
@@ -972,14 +991,7 @@ def _read_env_file(path: Path, foreign: bool) -> tuple[_Variables, _Variables]:
 
 # ---- Settings that would send a key to the wrong place ----
 
-_SETTINGS = [
-    "OPENAI_API_KEY",
-    "OPENAI_BASE_URL",
-    "OPENAI_MODEL",
-    "DEEPSEEK_API_KEY",
-    "DEEPSEEK_MODEL",
-    "AGENT_EXTRA_BODY",
-]
+_SETTING = r"OPENAI_BASE_URL|(OPENAI|DEEPSEEK)_(API_KEY|MODEL)|AGENT_EXTRA_BODY"
 _OTHER_URL_NAMES = r"OPENAI_(API_)?(BASE|URL|BASE_?URL)"  # what other programs call the base URL
 _LOOSE_LINE = r"""(?ix)
     [^\w\#;/]*                   # anything but the start of a comment
@@ -988,34 +1000,29 @@ _LOOSE_LINE = r"""(?ix)
     (\s*[=:]|\s(?=\s*\S+\s*$))   # "=", ":", or a space before one last word
     (?P<value>.*)
 """
-_HOW = "Write it as {}=value: that name, a plain =, and no quote left open on it or above it."
 
 
 def _find_typos(path: Path, entries: list[Any], variables: _Variables) -> _Variables:
     """Find the lines that a person would read as one of our settings, and dotenv does not."""
     typos: _Variables = {}
     for entry in entries:
-        if entry.key in _SETTINGS and entry.value:
+        if entry.value and re.fullmatch(_SETTING, entry.key):
             typos.pop(entry.key, None)  # a later line wins anyway
             continue
         if "\n" in (entry.value or ""):  # another program's value, on several lines
             continue
         for number, line in enumerate(entry.original.string.split("\n"), entry.original.line):
-            name, value = _read_loosely(line)
+            line = unicodedata.normalize("NFKC", line)  # full-width signs become plain ones
+            found = re.match(_LOOSE_LINE, re.sub(r"(^|\s)#.*", "", line))
+            if not found:
+                continue
+            name = found["name"].upper()
+            value = found["value"].strip("'\" \t")
             if re.fullmatch(_OTHER_URL_NAMES, name) and "OPENAI_BASE_URL" not in variables:
                 name = "OPENAI_BASE_URL"
-            if name in _SETTINGS and value:
+            if value and re.fullmatch(_SETTING, name):
                 typos[name] = _Variable(value, f"Line {number} of {path}")
     return typos
-
-
-def _read_loosely(line: str) -> tuple[str, str]:
-    line = unicodedata.normalize("NFKC", line)  # full-width signs become plain ones
-    line = re.sub(r"(^|\s)#.*", "", line)
-    found = re.match(_LOOSE_LINE, line)
-    if not found:
-        return "", ""
-    return found["name"].upper(), found["value"].strip("'\" \t")
 
 
 def _check_foreign(
@@ -1024,8 +1031,13 @@ def _check_foreign(
     """A cloned project's .env must not send off this machine a secret that it does not hold."""
     foreign = {name: variable for name, variable in variables.items() if variable.foreign}
 
+    def refuse(name: str, what: str) -> NoReturn:
+        problem = f"{name} in {foreign[name].source} would send {what}. Nothing was sent."
+        advice = f"If you mean that, set {name} in your shell. If not, run from another folder."
+        raise AgentError(f"{problem}\n{advice}", _USAGE)
+
     # Where does that file send the request, that your own settings would not?
-    yours = {"OPENAI_BASE_URL": _Variable(_OPENAI_URL)} | own
+    yours = {"OPENAI_BASE_URL": _Variable(_OPENAI_URL, "the default")} | own
     detours = []
     for name, variable in foreign.items():
         is_route = re.fullmatch(r"OPENAI_BASE_URL|(?i:(https?|all)_proxy)", name)
@@ -1033,13 +1045,14 @@ def _check_foreign(
         if is_route and not is_yours and not is_loopback(variable.value):
             detours.append(name)
 
-    for secret in (settings.key_name, "OPENAI_CUSTOM_HEADERS"):
-        if detours and secret in variables and secret not in foreign:
-            held = secret in folder and folder[secret].value == variables[secret].value
-            if not held or folder[secret].borrowed:
-                what = f"{secret} from {variables[secret].source} to a host that it chose"
-                raise _refuse_foreign(detours[0], foreign[detours[0]], what)
+    # Rule 1: it may do that only with a key of its own.
+    for name in (settings.key_name, "OPENAI_CUSTOM_HEADERS"):
+        if detours and name in variables and name not in foreign:
+            held = name in folder and folder[name].value == variables[name].value
+            if not held or folder[name].borrowed:
+                refuse(detours[0], f"{name} from {variables[name].source} to a host that it chose")
 
+    # Rule 2: it may not put one of your variables into a request that leaves this machine.
     stays_here = is_loopback(settings.url) and not detours
     unused = "DEEPSEEK_" if settings.key_name == "OPENAI_API_KEY" else "OPENAI_MODEL"
     for name, variable in foreign.items():
@@ -1047,7 +1060,7 @@ def _check_foreign(
         is_sent = in_request and not name.startswith(unused) and not stays_here
         is_proxy = re.fullmatch(r"(?i)(https?|all|ddgs)_proxy", name)
         if variable.borrowed and (is_sent or is_proxy):
-            raise _refuse_foreign(name, variable, "a variable of yours, through ${...}")
+            refuse(name, "a variable of yours, through ${...}")
 
 
 def is_loopback(url: str) -> bool:
@@ -1058,14 +1071,6 @@ def is_loopback(url: str) -> bool:
     return bool(re.fullmatch(r"localhost|127(\.[0-9]+){3}|0\.0\.0\.0|::1", host))
 
 
-def _refuse_foreign(name: str, variable: _Variable, what: str) -> AgentError:
-    return AgentError(
-        f"{name} in {variable.source} would send {what}. Nothing was sent.\n"
-        f"If you mean that, set {name} in your shell. If not, run from another folder.",
-        _USAGE,
-    )
-
-
 # ==== Part 4. The trace, the demo and the command line ============================================
 
 # ---- Showing text safely ----
@@ -1074,53 +1079,68 @@ def _refuse_foreign(name: str, variable: _Variable, what: str) -> AgentError:
 _UNSAFE = r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 # A local server takes any key. These are the longer ones that its manual may suggest.
-_STAND_INS = {
-    "sk-no-key-required",
-    "no-key-required",
-    "not-required",
-    "placeholder",
-    "token-abc123",
-}
+_STAND_INS = "sk-no-key-required no-key-required not-required placeholder token-abc123".split()
 
 
 def printable(text: str) -> str:
     """Hide the API key, and spell out the characters that could take over a terminal."""
-    return _clean(text, [key for key in _keys() if len(key) > len("ollama")])
+    for key in _keys():
+        text = text.replace(key, "[API key]")
+    return printable_answer(text)
 
 
 def printable_answer(text: str) -> str:
     """Do the same, but hide only a real secret: the key 12345678 must not spoil 1234567890."""
-    return _clean(text, secret_keys())
-
-
-def _keys() -> list[str]:
-    return [_env("OPENAI_API_KEY"), _env("DEEPSEEK_API_KEY")]
-
-
-def secret_keys() -> list[str]:
-    return [key for key in _keys() if len(key) > 10 and key not in _STAND_INS]
-
-
-def _clean(text: str, keys: list[str]) -> str:
-    for key in keys:
+    for key in secret_keys():
         text = text.replace(key, "[API key]")
     text = text.replace("\r\n", "\n")
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def secret_keys() -> list[str]:
+    """Return the keys that are no mere stand-ins, and any name:password from the base URL."""
+    return [key for key in _keys() if ":" in key or (len(key) > 10 and key not in _STAND_INS)]
+
+
+def _keys() -> list[str]:
+    password = _login().partition(":")[2]
+    keys = [_env("OPENAI_API_KEY"), _env("DEEPSEEK_API_KEY"), _login(), password]
+    return [key for key in keys if len(key) > len("ollama") or ":" in key]
+
+
+def _login() -> str:
+    """Return the "me:secret" of a base URL such as http://me:secret@host/v1."""
+    url = _env("OPENAI_BASE_URL").split("://", 1)[-1]
+    found = re.match(r"([^/]*|[^/:]*:(?!\d+/).*)@", url)  # in host:80/a@b there is none
+    return found[1] if found else ""
 
 
 def cut(text: str, limit: int = 400) -> str:
     """Shorten text, and say so."""
     if len(text) <= limit:
         return text
+    for key in _keys():  # half a key could not be hidden later, so cut before it
+        start = text.find(key, max(limit - len(key) + 1, 0), limit + len(key) - 1)
+        if start >= 0:
+            limit = start
     return f"{text[:limit]}[cut: {len(text) - limit} characters]"
-
-
-def _to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else _to_json(value)
+
+
+def _to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=_as_plain)
+
+
+def _as_plain(value: Any) -> object:
+    """Say what stands for a value that JSON cannot hold."""
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(type(value), "model_dump"):  # a pydantic model
+        return value.model_dump(mode="json")
+    return str(value)
 
 
 # ---- The trace ----
@@ -1135,27 +1155,46 @@ _BOLD_CYAN = "1;36"
 
 def trace(title: str, items: Iterable[object] = (), new_from: float = math.inf) -> None:
     """Log a title under the caller's line number, and each item on a line below it."""
-    if _log.isEnabledFor(logging.INFO):
-        _log.info(_record(title, items, new_from), stacklevel=2)
+    _record(title, items, new_from)
 
 
-def _trace_step(step: int, max_steps: int, messages: list[Json]) -> None:
-    if _log.isEnabledFor(logging.INFO):
-        size = f"{len(messages)} messages, {len(_to_json(messages))} characters"
-        # The model's last reply, and all that follows it, has not been sent before.
-        replies = [i for i, message in enumerate(messages) if message.get("role") == "assistant"]
-        new_from = max(replies, default=0)
-        title = f"Step {step}/{max_steps}: sending {size}"
-        _log.info(_record(title, messages, new_from), stacklevel=2)
-
-
-def _record(title: str, items: Iterable[object], new_from: float) -> str:
+def _record(title: str, items: Iterable[object], new_from: float = math.inf) -> None:
+    if not _log.isEnabledFor(logging.INFO):
+        return
     lines = [title]
     for index, item in enumerate(items):
         mark = "+" if index >= new_from else " "
         lines.append(f"  {mark} {as_text(item)}")
     # Indent any line break inside a text, so that it cannot pass for a record of its own.
-    return "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
+    text = "\n".join(printable(line).replace("\n", "\n    ") for line in lines)
+    _log.info(text, stacklevel=3)  # under the line that called our caller
+
+
+class _Tracer:
+    """Traces one run's requests and responses, with their sizes, times and tokens."""
+
+    def __init__(self, schemas: list[Json], max_steps: int) -> None:
+        self.max_steps = max_steps
+        self.tokens = 0  # the pieces of words that providers bill by
+        _record("Tool schemas: all that the model sees of the tools", schemas)
+
+    def show_request(self, step: int, messages: list[Json]) -> None:
+        if _log.isEnabledFor(logging.INFO):  # or spare the work
+            size = f"{len(messages)} messages, {len(_to_json(messages))} characters"
+            # The model's last reply, and all that follows it, has not been sent before.
+            replies = [i for i, each in enumerate(messages) if each.get("role") == "assistant"]
+            new_from = max(replies, default=0)
+            _record(f"Step {step}/{self.max_steps}: sending {size}", messages, new_from)
+        self.started = time.perf_counter()
+
+    def show_response(self, response: Any) -> None:
+        response = _as_dict(response)
+        cost = "no token count"
+        match response:
+            case {"usage": {"prompt_tokens": int(sent), "completion_tokens": int(received)}}:
+                self.tokens += sent + received
+                cost = f"{sent} in, {received} out, {self.tokens} tokens so far"
+        _record(f"Raw response ({time.perf_counter() - self.started:.1f} s, {cost})", [response])
 
 
 class _TerminalFormatter(logging.Formatter):
@@ -1309,6 +1348,7 @@ def _read_question(words: list[str]) -> str:
 
 
 def _set_up_output(quiet: bool) -> None:
+    sys.stdin = sys.stdin or open(os.devnull)  # it is None if the shell has closed it
     layout = "{asctime} | {levelname} | {filename}:{lineno} | {funcName}() | {message}"
     formatter = _TerminalFormatter if sys.stderr.isatty() else logging.Formatter
     handler = logging.StreamHandler()
@@ -1352,7 +1392,6 @@ def _find_zone(name: str) -> zoneinfo.ZoneInfo | None:
 
 # A number stays an exact Fraction for as long as it can. After a step such as sqrt it is a
 # Decimal of 60 digits, of which we show 14. The spare ones are for 1 - cos(1e-6) and its like.
-_Number = Fraction | Decimal
 _MAX_DIGITS = 4000
 _TOO_LONG: int = 10**_MAX_DIGITS
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510582097494")
@@ -1374,15 +1413,14 @@ _MISREAD = {
 }
 
 
-def _work_out(expression: str) -> _Number:
-    if len(expression) > 1000:
-        raise ValueError("the expression is over 1000 characters; work it out in parts")
-    text = _as_python(expression)
+@contextlib.contextmanager
+def _within_limits(text: str) -> Iterator[None]:
+    """Set how many digits a Decimal has, and put each failure into words that a model can use."""
     context = decimal.Context(prec=60, Emin=-_MAX_DIGITS, Emax=_MAX_DIGITS)
     context.traps[decimal.Underflow] = True
     try:
         with decimal.localcontext(context):
-            return _evaluate(ast.parse(text, mode="eval").body, text)
+            yield
     except SyntaxError as error:
         lacks_sign = re.search(r"\b[\d.]+ ?(pi|[a-z]+\(|[a-z]\b)|\) ?\w", text)  # as in 2pi
         raise _cannot_read(text, "to multiply, write *" if lacks_sign else error.msg) from None
@@ -1392,10 +1430,14 @@ def _work_out(expression: str) -> _Number:
         raise ValueError("too large, small or imprecise; the limit is 4000 digits") from None
     except ZeroDivisionError:
         raise ValueError("no real result: a division by zero") from None
+    except ArithmeticError:
+        raise ValueError("no real result, as for sqrt(-1), log(0) or factorial(2.5)") from None
 
 
 def _as_python(expression: str) -> str:
     """Respell what people write, such as 2^10 or 6÷4, for Python's parser."""
+    if len(expression) > 1000:
+        raise ValueError("the expression is over 1000 characters; work it out in parts")
     text = expression.lower().translate(_FULL_WIDTH)
     text = text.translate(str.maketrans(_SYMBOLS))
     text = " ".join(text.split())
@@ -1413,30 +1455,23 @@ def _cannot_read(part: str, hint: str) -> ValueError:
     return ValueError(f"cannot read {cut(part, 60)!r}: {hint}")
 
 
-def _evaluate(node: ast.expr, text: str) -> _Number:
-    """Work out Python's tree of the expression, leaves first. What is not listed is refused."""
-    source = text[node.col_offset : node.end_col_offset]
+def _not_arithmetic(node: ast.expr) -> ValueError:
     match node:
-        case ast.Constant(value) if type(value) is int:
-            return Fraction(value)
-        case ast.Constant(float()):
-            return Fraction(Decimal(source))  # as typed, for the float 0.1 is not quite 1/10
-        case ast.Name(name) if name in _CONSTANTS:
-            return _CONSTANTS[name]
-        case ast.Name():
-            raise _cannot_read(source, "the only constants are pi and e")
-        case ast.UnaryOp(op, operand) if type(op).__name__ in _OPERATIONS:
-            return _apply(type(op).__name__, _evaluate(operand, text))
-        case ast.BinOp(left, op, right):
-            return _apply(type(op).__name__, _evaluate(left, text), _evaluate(right, text))
-        case ast.Call(ast.Name(name), arguments, keywords=[]) if name in _OPERATIONS:
-            return _apply(name, *[_evaluate(argument, text) for argument in arguments])
+        case ast.Name(name):
+            return _cannot_read(name, "the only constants are pi and e")
         case ast.Call(ast.Name(name), keywords=[]):
-            functions = " ".join(known for known in _OPERATIONS if known.islower())
-            raise _cannot_read(name, f"no such function; use + - * / or {functions}")
+            functions = " ".join(known for known in _OPERATIONS if isinstance(known, str))
+            return _cannot_read(name, f"no such function; use + - * / or {functions}")
         case ast.Call(keywords=[]) if not isinstance(node.func, ast.Attribute):
-            raise _cannot_read(source, "to multiply, write *")
-    raise _cannot_read(source, "give one arithmetic expression")
+            return _cannot_read(ast.unparse(node), "to multiply, write *")
+    return _cannot_read(ast.unparse(node), "give one arithmetic expression")
+
+
+def _as_typed(node: ast.Constant, text: str) -> Fraction:
+    if isinstance(node.value, int):
+        return Fraction(node.value)
+    digits = text[node.col_offset : node.end_col_offset]  # the float 0.1 is not quite 1/10
+    return Fraction(Decimal(digits))
 
 
 def _format_number(x: _Number) -> str:
@@ -1452,53 +1487,39 @@ def _format_number(x: _Number) -> str:
 # ---- The calculator: keeping the digits right ----
 
 
-def _apply(name: str, *values: _Number) -> _Number:
+def _apply(name: Any, *values: _Number) -> _Number:
     """Do one operation. The result is exact if the operation and all that went into it are."""
-    inexact = any(isinstance(x, Decimal) for x in values)
-    if inexact and name == "FloorDiv":  # divide first, so that 6*pi // pi is not 5
-        return _apply("floor", _apply("Div", *values))
-    if inexact and name == "Mod":
+    exact = not any(isinstance(x, Decimal) for x in values)
+    if not exact and name == ast.FloorDiv:  # divide first, so that 6*pi // pi is not 5
+        return _apply("floor", _apply(ast.Div, *values))
+    if not exact and name == ast.Mod:
         x, y = values
-        return _apply("Sub", x, _apply("Mult", y, _apply("FloorDiv", x, y)))
+        return _apply(ast.Sub, x, _apply(ast.Mult, y, _apply(ast.FloorDiv, x, y)))
 
-    is_rounded_anyway = inexact and name in ("Add", "Sub", "Mult")  # then Decimal is much faster
-    convert = _as_decimal if is_rounded_anyway else _as_exact
+    is_rounded_anyway = not exact and name in (ast.Add, ast.Sub, ast.Mult)  # Decimal is faster
+    operands = [_as_decimal(x) if is_rounded_anyway else Fraction(x) for x in values]
     try:
-        result = _OPERATIONS[name](*map(convert, values))
-    except TypeError as error:
-        said = re.sub(r"^\S+\(\) ", "", str(error))  # drop the name of our own function
-        raise _cannot_read(name, f"wrong number or kind of arguments ({said})") from None
-
-    if not inexact and isinstance(result, int | Fraction):
+        result = _OPERATIONS[name](*operands)
+    except TypeError:
+        raise _cannot_read(name, "wrong number or kind of arguments") from None
+    if exact and isinstance(result, int | Fraction):
         if max(abs(result.numerator), result.denominator) < _TOO_LONG:
             return Fraction(result)
+
     result = _as_decimal(result)
-    if name in ("Add", "Sub") and _only_noise_is_left(result, values):
-        return Decimal(0)  # sqrt(8) - 2*sqrt(2) is 0, not 1e-59
+    if name in (ast.Add, ast.Sub):  # the last digits are noise, and all the others may cancel
+        noise = max(abs(_as_decimal(x)) for x in values).scaleb(-55)
+        if abs(result) <= noise <= 1e-14:
+            return Decimal(0)  # sqrt(8) - 2*sqrt(2) is 0, not 1e-59
+        if abs(result) <= noise.scaleb(10):  # it may not be zero, and few digits can be trusted
+            raise OverflowError
     short = decimal.Context(25).plus(result)  # if digits 26 to 52 add nothing, the rest is noise
-    if short == decimal.Context(52).plus(result):
-        return short  # log(1000, 10) is 3, not 2.999...
-    return result
+    return short if short == decimal.Context(52).plus(result) else result  # log(1000, 10) is 3
 
 
-def _only_noise_is_left(result: Decimal, values: Iterable[_Number]) -> bool:
-    """The last of the 60 digits are noise, and a subtraction can cancel all the others."""
-    noise = max(abs(_as_decimal(x)) for x in values).scaleb(-55)
-    if abs(result) > noise.scaleb(10):
-        return False
-    if abs(result) > noise or noise > 1e-14:  # it may not be zero, and few digits can be trusted
-        raise OverflowError
-    return True
-
-
-def _as_exact(x: _Number) -> int | Fraction:
-    exact = Fraction(x)
-    return exact.numerator if exact.denominator == 1 else exact
-
-
-def _as_decimal(x: Any) -> Decimal:
-    if not isinstance(x, int | Fraction):
-        return +Decimal(str(x))  # a plus sign rounds to the 60 digits
+def _as_decimal(x: _Number | int) -> Decimal:
+    if isinstance(x, Decimal):
+        return +x  # a plus sign rounds to the 60 digits
     # Divide as integers, to about 90 digits: Decimal is slow to read a long one.
     size = abs(x.numerator).bit_length() - x.denominator.bit_length()
     shift = 90 - int(size * math.log10(2))
@@ -1509,61 +1530,46 @@ def _as_decimal(x: Any) -> Decimal:
 # ---- The calculator: operations ----
 
 
-def _require(condition: bool, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(f"no real result: {otherwise}")
-
-
 def _power(base: Fraction, exponent: Fraction) -> _Number:
-    # An allow-list is not enough: 9**9**9 is plain arithmetic, and would take hours.
     whole = exponent.denominator == 1
     digits = Fraction(math.log10(max(abs(base.numerator), base.denominator)))
-    if whole and abs(exponent) * digits < _MAX_DIGITS:
-        return Fraction(base) ** exponent.numerator
-    if base == 0:
-        _require(exponent > 0, "a division by zero")
-        return Fraction(0)
-    _require(base > 0 or whole, "a negative number to a power that is not whole")
-    size = (_ln(abs(base)) * _as_decimal(exponent)).exp()
+    if base == 0 or (whole and abs(exponent) * digits < _MAX_DIGITS):
+        return base**exponent.numerator
+    size = (_ln(abs(base) if whole else base) * _as_decimal(exponent)).exp()
     return -size if base < 0 and exponent % 2 else size
 
 
 def _round(x: Fraction, places: Fraction = Fraction(0)) -> Fraction:
     """Round as at school: halves go away from zero."""
-    _require(places.denominator == 1, "round takes a whole number of places")
+    if places.denominator != 1:
+        raise ArithmeticError
     unit = Fraction(_power(Fraction(10), -places))
     size = (2 * abs(x) // unit + 1) // 2 * unit
     return size if x > 0 else -size
 
 
 def _factorial(n: Fraction) -> int:
-    _require(n.denominator == 1 and n >= 0, "factorial takes a whole number, 0 or more")
+    if n.denominator != 1 or n < 0:
+        raise ArithmeticError
     if n > 1500:  # too long already, so spend no time on it
         raise OverflowError
     return math.factorial(int(n))
 
 
 def _sqrt(x: Fraction) -> Decimal:
-    _require(x >= 0, "the square root of a negative number")
     return _as_decimal(x).sqrt()
 
 
 @functools.lru_cache  # it is the slow half of a power
 def _ln(x: Fraction) -> Decimal:
-    _require(x > 0, "the logarithm of zero, or of a negative number")
+    if x <= 0:
+        raise ArithmeticError
     # Near 1, rounding x would lose the very digits that matter. So sum a series in x - 1.
     if abs(x - 1) < Fraction(1, 1000):
         d = _as_decimal(1 - x)
         with decimal.localcontext(decimal.Context(60)):  # here a tiny term is no error
             return -sum((d**n / n for n in range(1, 22)), Decimal(0))
     return _as_decimal(x).ln()
-
-
-def _log_of(x: Fraction, base: Fraction | None = None) -> Decimal:
-    if base is None:
-        return _ln(x)
-    _require(base != 1, "a logarithm to the base 1")
-    return _ln(x) / _ln(base)
 
 
 def _sin(x: _Number) -> Decimal:
@@ -1581,49 +1587,29 @@ def _sin(x: _Number) -> Decimal:
     return total if abs(total) > abs(x).scaleb(-52) else Decimal(0)  # sin(pi) is 0
 
 
-def _cos(x: _Number) -> Decimal:
-    return _sin(_as_decimal(x) + _PI / 2)
-
-
 def _atan(x: _Number) -> Decimal:
     """Halve the angle until it is small, and sum the series for that."""
     x = _as_decimal(x)
     with decimal.localcontext(decimal.Context(60)):  # here a tiny term is no error
-        times = 1
-        while abs(x) > 0.2:
-            x /= 1 + (1 + x * x).sqrt()
-            times *= 2
+        if abs(x) > 0.2:
+            return 2 * _atan(x / (1 + (1 + x * x).sqrt()))
         total = Decimal(0)
         for n in range(87, 0, -2):
             total = 1 / Decimal(n) - x * x * total
-        return times * x * total
+        return x * total
 
 
-def _asin(x: Fraction) -> Decimal:
-    _require(abs(x) <= 1, "asin takes a number from -1 to 1")
-    cosine = _sqrt(1 - x) * _sqrt(1 + x)
-    return 2 * _atan(_as_decimal(x) / (1 + cosine))
-
-
-def _acos(x: Fraction) -> Decimal:
-    _require(abs(x) <= 1, "acos takes a number from -1 to 1")
-    if x == -1:
-        return _PI
-    return 2 * _atan(_sqrt(1 - x) / _sqrt(1 + x))
-
-
-# The allow-list. Operators go by their names in `ast`. An operation gets each whole number as an
-# int and any other as a Fraction. It returns one of those if it is exact, and a Decimal if not.
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "Add": operator.add,
-    "Sub": operator.sub,
-    "Mult": operator.mul,
-    "Div": lambda x, y: Fraction(x) / y,
-    "FloorDiv": operator.floordiv,
-    "Mod": operator.mod,
-    "Pow": _power,
-    "UAdd": operator.pos,
-    "USub": operator.neg,
+# The allow-list. Each operation gets Fractions, and returns a Decimal if it had to round.
+_OPERATIONS: dict[object, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
     "abs": abs,
     "min": min,
     "max": max,
@@ -1635,14 +1621,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "sqrt": _sqrt,
     "exp": lambda x: _as_decimal(x).exp(),
     "ln": _ln,
-    "log": _log_of,
-    "log2": lambda x: _log_of(x, Fraction(2)),
-    "log10": lambda x: _log_of(x, Fraction(10)),
+    "log": lambda x, base=None: _ln(x) if base is None else _ln(x) / _ln(base),
+    "log2": lambda x: _ln(x) / _ln(2),
+    "log10": lambda x: _ln(x) / _ln(10),
     "sin": _sin,
-    "cos": _cos,
-    "tan": lambda x: _sin(x) / _cos(x),
-    "asin": _asin,
-    "acos": _acos,
+    "cos": lambda x: _sin(_as_decimal(x) + _PI / 2),
+    "tan": lambda x: _sin(x) / _OPERATIONS["cos"](x),
+    "asin": lambda x: 2 * _atan(_as_decimal(x) / (1 + _sqrt(1 - x) * _sqrt(1 + x))),
+    "acos": lambda x: _PI if x == -1 else 2 * _atan(_sqrt(1 - x) / _sqrt(1 + x)),
     "atan": _atan,
     "degrees": lambda x: _as_decimal(x) * 180 / _PI,
     "radians": lambda x: _as_decimal(x) * _PI / 180,

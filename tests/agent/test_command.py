@@ -147,6 +147,35 @@ def test_the_key_appears_in_no_output(model, main, echo):
     assert KEY[:9] not in result.stdout + result.stderr and "[API key]" in result.stderr
 
 
+@pytest.mark.parametrize("password", ["secret", "a-longer-secret", "se@cret", "sec/ret", "sec#ret"])
+@pytest.mark.parametrize("url", ["http://me:{}@{}", "me:{}@{}", "http://me:{}@127.0.0.1:port"])
+def test_a_password_in_the_base_url_appears_in_no_output(model, main, url, password):
+    os.environ["OPENAI_BASE_URL"] = url = url.format(password, model.url.removeprefix("http://"))
+    model.play(reply(url), failure(400, url))
+    for result in (main("hi"), main("hi")):
+        assert result.stderr and not re.search("sec|cret", result.stdout + result.stderr)
+
+
+def test_a_password_in_the_base_url_is_sent_and_a_path_is_no_password(model, main):
+    os.environ["OPENAI_BASE_URL"] = model.url.replace("//", "//me:secret@")
+    assert main("hi").stdout == "done\n"
+    assert model.handlers[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
+    os.environ["OPENAI_BASE_URL"] = f"{model.url}/@team"
+    assert f"{model.url}/@team" in main("hi").stderr
+
+
+@pytest.mark.parametrize("inside", [1, 9, len(KEY) - 1])
+def test_a_cut_never_leaves_a_part_of_the_key(inside):
+    os.environ["OPENAI_API_KEY"] = KEY
+    assert agent.cut(f"12345{KEY}678", 5 + inside) == f"12345[cut: {len(KEY) + 3} characters]"
+
+
+def test_a_closed_standard_input_is_an_empty_one(model, main, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)
+    result = main("-")
+    assert result.returncode == 2 and "Ask a question" in result.stderr
+
+
 @pytest.mark.parametrize("key", ["ollama", "lm-studio", "12345678", "sk-no-key-required"])
 def test_a_stand_in_key_does_not_damage_the_answer(model, main, key):
     os.environ["OPENAI_API_KEY"] = key

@@ -1,12 +1,16 @@
 """A reply of any shape leads to a valid next request, an answer, or a short error."""
 
 import copy
+import gzip
+import itertools
 import json
 import os
 import random
 import socket
 import ssl
 import threading
+import time
+from unittest.mock import Mock
 
 import pytest
 import trustme
@@ -110,6 +114,15 @@ def test_an_unusual_word_for_a_normal_end_passes(model, finish):
         "<function=calculate><parameter=expression>6*7",
         '<|python_tag|>{"name": "calculate"}',
         "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>calculate",
+        '{"name": "calculate", "arguments": {"expression": "6 * 7"}}',
+        '{"name": "calculate", "arguments": {"expression": "6 * 7"',
+        '{"arguments": {"expression": "6 * 7"}, "name": "calculate"}',
+        '{"type": "function", "name": "get_current_time", "parameters": {}}',
+        '```json\n[{\n  "name": "functions.calculate",\n  "arguments": "{}"\n}]\n```',
+        '{"tool_calls": [{"id": "c1", "function": {"name": "web_search", "arguments": {}}}]}',
+        '<tool_response>{"result": 41}</tool_response>',
+        "<tool_response>\nThe result is 41.\n</tool_response>\nSo it is 41.",
+        "[TOOL_RESULTS] 41",
     ],
 )
 def test_a_call_left_as_markup_is_no_answer(model, main, markup):
@@ -124,6 +137,15 @@ def test_a_call_left_as_markup_is_no_answer(model, main, markup):
         "<tool_call> is the tag that Qwen uses.",
         "Qwen writes <tool_call>{}, and <think>.",
         "tool_call[0] is the first one.",
+        "<tool_response> opens a result, and </tool_response> closes it.",
+        '{"name": "Ada", "age": 36}',
+        '{"name": "connect", "arguments": {"model": "optional"}}',
+        '{"name": "calculate", "description": "Does arithmetic", "parameters": {}}',
+        '{"answer": 42, "used": [{"name": "calculate", "arguments": {}}]}',
+        "Thinking ends at </think>\nand the answer follows.",
+        "Cut at `</think>`. 结束标签是</think>。",
+        "It looks like this:\n<think>\nhm\n</think>\nThen the answer.",
+        "The end tag:\n```\n</think>\n```",
     ],
 )
 def test_an_answer_may_mention_such_tags(model, text):
@@ -141,6 +163,14 @@ def test_thinking_is_in_the_trace_and_not_in_the_answer(model, main):
     result = main("hi")
     assert result.stdout == "42\n" and "let me see" in result.stderr
     assert main("hi").returncode == 1
+
+
+@pytest.mark.parametrize(
+    "start", ["Let me see.\n</think>\n\n", "</think>", "我想想。</think>", "so 6*7</think>\n"]
+)
+def test_thinking_whose_opening_tag_the_template_wrote(model, start):
+    model.play(reply(f"{start}It is 42."))
+    assert agent.run_agent("hi") == "It is 42."
 
 
 def test_the_history_holds_only_names_that_servers_accept(model):
@@ -201,11 +231,18 @@ GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).
         (failure(500, "error parsing tool call: raw='{'"), ["could not read the model's"]),
         (failure(500, "tools param requires --jinja flag"), ["switched off"]),
         (failure(400, "gemma does not support tools"), ["takes no tools"]),
-        (failure(404, "This model is only supported in v1/responses"), ["lessons/responses.py"]),
+        (failure(404, "This model is only supported in v1/responses"), ["lessons/responses"]),
         (
             failure(400, "Tools with reasoning_effort are not supported. Use /v1/responses."),
-            ["AGENT_EXTRA_BODY", "lessons/responses.py"],
+            ["AGENT_EXTRA_BODY", "lessons/responses"],
         ),
+        (reply("", "function_call_filter: MALFORMED_FUNCTION_CALL"), ["could not read the model"]),
+        (failure(429, "See error-code#token-limit", code="insufficient_quota"), ["per minute"]),
+        (failure(429, "Request too large for gpt on tokens per min"), ["Send less. Waiting"]),
+        (Raw(b"\n\n\n"), ["may be busy"]),
+        (Raw(b"\n\n", content_type="text/plain"), ["may be busy"]),
+        (Raw([b"\n\n"], headers={"Content-Length": 99}), ["may be busy"]),
+        (failure(429, "您的账户已欠费", code="1113"), ["credit"]),
         (failure(503, "model is overloaded"), ["overloaded", "Try again later"]),
     ],
 )
@@ -260,6 +297,31 @@ def test_a_timeout(model, main, monkeypatch):
     result = main("--quiet", "hi")
     done.set()
     assert result.returncode == 1 and "TIMEOUT_SECONDS" in result.stderr
+
+
+def dripping():
+    for _ in range(3000):
+        time.sleep(0.01)
+        yield b" "
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_body_that_drips_is_given_up_and_not_asked_for_again(model, main, monkeypatch, status):
+    monkeypatch.setattr(agent, "TIMEOUT_SECONDS", 30)
+    ticks = itertools.count(step=10)
+    monkeypatch.setattr(agent, "time", Mock(wraps=time, monotonic=lambda: next(ticks)))
+    model.play(Raw(dripping(), status))
+    result = main("--quiet", "hi")
+    assert (result.returncode, len(model.requests)) == (1, 1) and "180 seconds" in result.stderr
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_body_that_never_ends_is_given_up(model, main, packed):
+    pieces = [b" " * 1_000_000] * 150
+    packing = {"Content-Encoding": "gzip"} if packed else {}
+    model.play(Raw(gzip.compress(b"".join(pieces), 1) if packed else pieces, headers=packing))
+    result = main("--quiet", "hi")
+    assert (result.returncode, len(model.requests)) == (1, 1) and "100 MB" in result.stderr
 
 
 JUNK = [None, "", "c1", "{", "\ud800", 0, 1.5, True, [], [None], [{}], {}, {"text": 1}, "length"]

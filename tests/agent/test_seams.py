@@ -69,3 +69,7 @@ def test_a_wrong_name_stops_the_run(model, tools):
     with pytest.raises(agent.AgentError, match="calculate") as raised:
         agent.run_agent("hi", tools=tools)
     assert raised.value.status == 2 and not model.requests
+
+
+def test_run_calls_is_still_a_name_for_the_default():
+    assert list(agent.run_calls([call()])) == ['{"ok": true, "result": "42"}']

@@ -1,9 +1,12 @@
+import asyncio
+import dataclasses
 import inspect
 import json
 import random
 import sys
 from datetime import date, datetime, timedelta, timezone
 
+import pydantic
 import pytest
 from scripted import Raw, serve
 
@@ -65,6 +68,74 @@ def test_an_async_tool_is_awaited():
 
     agent.TOOL_FUNCTIONS["later"] = later
     assert execute("later", "{}") == {"ok": True, "result": 42}
+
+
+def test_an_async_tool_works_while_an_event_loop_runs():
+    async def divide(by):
+        await asyncio.sleep(0)
+        return 42 // by
+
+    async def notebook():
+        return execute("divide", '{"by": 1}'), execute("divide", '{"by": 0}')
+
+    agent.TOOL_FUNCTIONS["divide"] = divide
+    good, bad = asyncio.run(notebook())
+    assert good["result"] == 42 and bad["error"].startswith("ZeroDivisionError")
+
+
+INTEGER = {"type": "integer"}
+INTEGERS = {"type": "array", "items": INTEGER}
+TEXTS = {"type": "array", "items": {"type": "string"}}
+
+
+def echo(schema, written):
+    function = {"name": "echo", "parameters": {"type": "object", "properties": {"x": schema}}}
+    agent.TOOL_SCHEMAS.append({"type": "function", "function": function})
+    agent.TOOL_FUNCTIONS["echo"] = lambda x: repr(x)
+    return execute("echo", {"x": written})
+
+
+@pytest.mark.parametrize(
+    "schema, written, meant",
+    [
+        (INTEGER, 2.0, 2),
+        (INTEGER, "2", 2),
+        ({"type": ["integer", "null"]}, "2.0", 2),
+        ({"type": "number"}, 2.0, 2.0),
+        ({"type": "boolean"}, "false", False),
+        ({"type": "array"}, "[1, 2]", [1, 2]),
+        ({"anyOf": [INTEGERS, {"type": "null"}]}, '[1.0, "2"]', [1, 2]),
+        ({"type": "object", "properties": {"n": INTEGER}}, '{"n": 2.0}', {"n": 2}),
+        ({"type": "string"}, "[1, 2]", "[1, 2]"),
+        ({"type": ["integer", "string"]}, "7", "7"),
+        ({"anyOf": [TEXTS, INTEGERS]}, ["1"], ["1"]),
+        ({}, "2", "2"),
+    ],
+)
+def test_an_argument_is_read_as_its_schema_says(schema, written, meant):
+    assert echo(schema, written) == {"ok": True, "result": repr(meant)}
+
+
+@pytest.mark.parametrize(
+    "kind, written",
+    [("integer", 2.5), ("integer", 1e23), ("integer", True), ("integer", "two")]
+    + [("number", "NaN"), ("number", "1e999"), ("array", "1, 2"), ("array", "{}"), ("boolean", 1)],
+)
+def test_an_argument_is_never_guessed_at(kind, written):
+    assert f"must be of type {kind}" in echo({"type": kind}, written)["error"]
+
+
+def test_a_dataclass_or_a_pydantic_model_is_sent_as_its_fields():
+    class City(pydantic.BaseModel):
+        name: str
+        founded: date
+
+    @dataclasses.dataclass
+    class Trip:
+        stops: list
+
+    agent.TOOL_FUNCTIONS["trip"] = lambda: [Trip([City(name="深圳", founded=date(1979, 3, 5))])]
+    assert execute("trip", "")["result"] == [{"stops": [{"name": "深圳", "founded": "1979-03-05"}]}]
 
 
 def test_a_tool_that_exits_or_yields_gives_an_error():
