@@ -93,8 +93,10 @@ def run_agent(
     """Ask the model, run the tools that it calls, and repeat until it answers."""
     _check_question(question)
     schemas = _pick_schemas(tools)  # by default, all of TOOL_SCHEMAS
-    ask = ask or connect(model)  # ask(messages) sends one request, with _ask_model below
-    run_calls = run_calls or run_in_turn  # run_calls(calls) runs the tools
+
+    # The loop needs two functions: one to ask the model, and one to run the calls that it makes.
+    ask = ask or connect(model)  # by default, ask(messages) calls _ask_model, just below
+    run_calls = run_calls or run_in_turn  # and this default is below that
     if tools is not None:
         ask, run_calls = _limit_to(schemas, ask, run_calls)
 
@@ -113,7 +115,7 @@ def run_agent(
         response = ask(messages)
         tracer.show_response(response)
 
-        # The reply is response["choices"][0]["message"]. Half a reply, or none, raises an error.
+        # This takes out response["choices"][0]["message"], once it has checked that it is whole.
         reply = _read_reply(response, messages)
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
@@ -128,7 +130,7 @@ def run_agent(
 
         # The model cannot run anything. It has only asked, so now we run the tools.
         trace("The model asks us to run", [call["function"] for call in calls])
-        results = run_calls(calls)  # each runs when the loop below takes its result
+        results = run_calls(calls)
 
         # Every call must get a result. The id tells the model which result is whose.
         for call, result in zip(calls, results, strict=True):
@@ -152,13 +154,13 @@ def _ask_model(
         model = "deepseek-flash"
         tools = TOOL_SCHEMAS
 
-    Most providers copy OpenAI's format, so its library talks to them all. `options` may be empty.
+    Most providers copy OpenAI's format, so its library talks to them all.
     """
     response = client.chat.completions.create(
         model=model,
         messages=messages,
         tools=tools,
-        **options,
+        **options,  # any extras, such as a temperature
     )
     # The library returns an object. A dict is easier to print, and to send back.
     return dict(response.to_dict(warnings=False))
@@ -167,8 +169,7 @@ def _ask_model(
 def run_in_turn(calls: list[Json]) -> Iterable[str]:
     """Run the calls in turn. `yield` is like returning a list, but one result at a time."""
     for call in calls:
-        function = call["function"]
-        yield execute_tool(function["name"], function.get("arguments"))
+        yield execute_tool(call["function"]["name"], call["function"].get("arguments"))
 
 
 def execute_tool(name: str, raw_arguments: object) -> str:
@@ -179,7 +180,7 @@ def execute_tool(name: str, raw_arguments: object) -> str:
             raise ValueError(_unknown_tool(name, TOOL_FUNCTIONS))
 
         # The arguments come as JSON text that the model wrote, so they may be broken.
-        text = _arguments_text(raw_arguments)  # raises if they are
+        text = _arguments_text(raw_arguments)  # mends odd text, or raises a clear error
         arguments = json.loads(text)
         arguments = _checked_arguments(name, arguments)  # raises if one is of the wrong type
 
@@ -208,7 +209,8 @@ def calculate(expression: str) -> str:
     text = _as_python(expression)  # respells 2^10 as 2**10
 
     def evaluate(node: ast.expr) -> _Number:
-        """Work out one node. Each `case` is a shape that we allow, and names the node's parts."""
+        # Each `case` is a shape that we allow. It looks like a call, but it asks a question:
+        # ast.Name(name) means "is the node a Name? Then put its text in the variable `name`".
         match node:
             case ast.Constant(int() | float()):  # 2.5
                 return _as_typed(node, text)
@@ -219,7 +221,7 @@ def calculate(expression: str) -> str:
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATIONS:  # x * y
                 return _apply(type(sign), evaluate(left), evaluate(right))
             case ast.Call(ast.Name(name), arguments, keywords=[]) if name in _OPERATIONS:  # sqrt(x)
-                return _apply(name, *map(evaluate, arguments))
+                return _apply(name, *[evaluate(argument) for argument in arguments])
         # _OPERATIONS is a dict that holds only arithmetic, and _apply calls what it finds there.
         # So all else ends up here, such as open("x") or os.system: it is refused, and never run.
         raise _not_arithmetic(node)
