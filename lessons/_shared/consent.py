@@ -10,6 +10,9 @@ import unicodedata
 
 import agent
 
+# Enough spaces to push text out of sight, or any that keep a backslash from joining two lines.
+_GAP = r"[ \t]{80,}|(?<=\\)[ \t]+$"
+
 
 def agrees(what: str, question: str) -> bool:
     """Show what is about to happen, and ask. Only "y" or "yes" agrees."""
@@ -50,7 +53,7 @@ def visible(line: str) -> str:
     """Spell out all that the eye would miss: line breaks, escape codes, a screenful of spaces."""
     unseen = [char for char in set(line) if not char.isprintable() and char != "\t"]
     line = line.translate({ord(char): ascii(char).strip("'") for char in unseen})
-    line = re.sub(r"[ \t]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", line)
+    line = re.sub(_GAP, lambda gap: f" [{len(gap[0])} spaces] ", line)
     return agent.printable_answer(line)  # a stand-in key, such as lm-studio, is also a plain word
 
 

@@ -3,11 +3,12 @@
 Problem: whatever the model reads can steer it (see failures.py), so a prompt protects nothing.
 Idea:    least privilege. Each power is off until a flag turns it on, and a tool that is off is not
          registered: the model is not offered it, and cannot run it by guessing its name.
-Try:     python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
+Try:     python -m lessons.workspace --demo        (no key; then read short.py)
+         python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
 Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write --confirm.
 
-The tools are in files.py, shell.py and web.py. Behind the file tools, fence.py decides which paths
-are open, changes.py shows and undoes writes, and numbering.py catches out-of-date line numbers.
+The tools are in files.py, search.py, shell.py and web.py. Behind them, fence.py decides which paths
+are open, changes.py shows and undoes writes, and numbering.py catches work from an old reading.
 agent.py's own three tools stay on, so a search query can still carry out what the model has read.
 """
 
@@ -19,6 +20,7 @@ from typing import Any
 
 import agent
 from agent import AgentError
+from lessons import scene
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
@@ -26,7 +28,8 @@ from lessons.workspace.files import Files
 from lessons.workspace.shell import Shell
 from lessons.workspace.web import Web
 
-_NAMES = "list_dir read_file write_file edit_file replace_text run_command http_request".split()
+_NAMES = """list_dir read_file search_files find_files write_file edit_file replace_text
+    run_command http_request""".split()
 
 
 def register(args: argparse.Namespace) -> Changes:
@@ -58,7 +61,7 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
         print(agent.printable(warning), file=sys.stderr)
 
     files = Files(fence, changes)
-    functions += [files.list_dir, files.read_file]
+    functions += [files.list_dir, files.read_file, *_search_tools(fence)]
     if args.write:
         functions += [files.write_file, files.edit_file, files.replace_text]
     if args.shell:
@@ -66,9 +69,20 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
     return functions
 
 
+def _search_tools(fence: Fence) -> list[Callable[..., Any]]:
+    try:
+        from lessons.workspace.search import Search
+    except ImportError:
+        install = f"{sys.executable} -m pip install -U pathspec regex"
+        print(f"To let the model search the files too, run: {install}", file=sys.stderr)
+        return []
+    search = Search(fence)
+    return [search.search_files, search.find_files]
+
+
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("workspace").add_argument
-    add("--root", metavar="DIR", type=Path, help="let the model list and read this folder")
+    add("--root", metavar="DIR", type=Path, help="let the model read and search this folder")
     add("--write", action="store_true", help="let it write and edit files there too")
     add("--confirm", action="store_true", help="ask before each write")
     add("--allow", metavar="PATH", action="append", default=[], help="add a file or folder")
@@ -98,4 +112,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 def _main() -> int:
     parser = argparse.ArgumentParser(description="Answer a question, with the workspace tools.")
     add_flags(parser)
-    return agent.main(run=_run, parser=parser)
+    return agent.main(run=_run, parser=parser, demo=scene("workspace"))

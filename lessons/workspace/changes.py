@@ -16,9 +16,9 @@ from pathlib import Path
 import agent
 from agent import Json
 from lessons._shared.atomic import write_atomically
-from lessons._shared.consent import agrees
+from lessons._shared.consent import require
 from lessons.workspace.diff import _diff
-from lessons.workspace.numbering import _Numbering
+from lessons.workspace.numbering import _Seen
 
 _MAX_FILE = 5_000_000  # bytes: the old ones are kept in memory
 _RunCalls = Callable[[list[Json]], Iterable[str]]
@@ -41,17 +41,21 @@ class Changes:
         self._confirm = confirm
         self._written: dict[Path, _Change] = {}
         self._new_turn = False
-        self._numbering = _Numbering()
+        self._seen = _Seen()
 
     def begin_turn(self) -> None:
         """Call this before each question. A turn that writes nothing leaves `undo` as it was."""
         self._new_turn = True
 
+    def catch_up(self, messages: list[Json]) -> None:
+        """Call this too, if the chat may be a resumed one: its files may have changed since."""
+        self._seen.note_history(messages)
+
     def watch(self, run_calls: _RunCalls) -> _RunCalls:
         """Wrap a `run_calls`, so that the file tools know which calls came in one reply."""
 
         def run_one_reply(calls: list[Json]) -> Iterable[str]:
-            self._numbering.begin_reply()
+            self._seen.begin_reply()
             return run_calls(calls)
 
         return run_one_reply
@@ -88,10 +92,10 @@ class Changes:
 
     def _replace_large_file(self, path: Path, name: str, after: bytes) -> None:
         notice = f"Replacing all of {name!r}. It is too large for a diff, or for /undo."
-        if not self._confirm:
+        if self._confirm:
+            require(notice, "Write it?")
+        else:
             print(agent.printable(notice), file=sys.stderr, flush=True)
-        elif not agrees(notice, "Write it?"):
-            raise PermissionError("the user declined this change")
         write_atomically(path, after)
         self._remember(path, _Change(name, b"", after, [], kept=False))
 
@@ -113,8 +117,7 @@ class Changes:
 def _ask(name: str, before: bytes | None, after: bytes) -> None:
     diff, is_cut = _diff(name, before, after, max_rows=1000)
     question = "PART OF THIS IS NOT SHOWN. Write it all the same?" if is_cut else "Write it?"
-    if not agrees(diff, question):
-        raise PermissionError("the user declined this change")
+    require(diff, question)
 
 
 def _take_back(path: Path, change: _Change) -> str:

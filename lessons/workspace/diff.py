@@ -1,27 +1,29 @@
 """Turn a write into a diff that is safe to print. A part of the workspace lesson."""
 
 import difflib
-import re
-import unicodedata
+import io
+from collections.abc import Iterator
 
 import agent
+from lessons._shared.consent import visible
 from lessons.workspace.lines import _same_at_start
 
-_CONTEXT = 3  # unchanged lines on each side of a change
 _MAX_WIDTH = 400  # characters in a row
+_WINDOW = 500  # lines that are compared at a time
 
 
 def _diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> tuple[str, bool]:
     """Return the diff, and whether any of it was cut."""
     if before == after:
-        return f"No change to {_visible(name)}", False
+        return f"No change to {visible(name)}", False
 
     rows = [f"--- {'(no file)' if before is None else name}", f"+++ {name}"]
-    if before and (b"\r\n" in before) != (b"\r\n" in after):
+    before = before or b""
+    if _is_all_crlf(before) != _is_all_crlf(after):
         rows.append("\\ The line endings change, to or from CRLF")
-    rows += _changed_rows(before or b"", after)
+    rows += _hunks(_text_lines(before), _text_lines(after))
 
-    shown = [_visible(row) for row in rows[:max_rows]]
+    shown = [visible(row) for row in rows[:max_rows]]
     is_cut = len(rows) > max_rows or any(len(row) > _MAX_WIDTH for row in shown)
     shown = [agent.cut(row, _MAX_WIDTH) for row in shown]
     if len(rows) > max_rows:
@@ -29,33 +31,74 @@ def _diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> tuple
     return "\n".join(shown), is_cut
 
 
-def _changed_rows(before: bytes, after: bytes) -> list[str]:
-    old = _text_lines(before)
-    new = _text_lines(after)
-
-    # difflib can take minutes over a long file, so leave out the ends that are alike.
-    head = max(_same_at_start(old, new) - _CONTEXT, 0)
-    old, new = old[head:], new[head:]
-    tail = max(_same_at_start(old[::-1], new[::-1]) - _CONTEXT, 0)
-    old, new = old[: len(old) - tail], new[: len(new) - tail]
-
-    rows = []
-    diff = list(difflib.unified_diff(old, new, n=_CONTEXT))
-    for row in diff[2:]:  # the first two are for the names
-        if row.startswith("@@"):  # its line numbers must count the lines that were left out
-            row = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + head), row)
-        rows.append(row.rstrip("\r\n"))
-        if not row.endswith(("\r", "\n")):
-            rows.append("\\ No newline at end of file")
-    return rows
-
-
 def _text_lines(data: bytes) -> list[str]:
-    return [line.decode(errors="backslashreplace") for line in data.splitlines(keepends=True)]
+    """Only LF ends a line, as for a shell. A stray CR stays in the line, where it will show."""
+    if _is_all_crlf(data):
+        data = data.replace(b"\r\n", b"\n")
+    return [line.decode(errors="backslashreplace") for line in io.BytesIO(data)]
 
 
-def _visible(row: str) -> str:
-    """Spell out escape codes, line breaks, and the characters that take up no room."""
-    row = agent.printable(row).replace("\n", "\\n")
-    unseen = [char for char in set(row) if unicodedata.category(char) in ("Cf", "Zl", "Zp")]
-    return row.translate({ord(char): f"\\u{ord(char):04x}" for char in unseen})
+def _is_all_crlf(data: bytes) -> bool:
+    return 0 < data.count(b"\r\n") == data.count(b"\n")
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    for hunk in _Matcher(old, new).get_grouped_opcodes():
+        _, old_start, _, new_start, _ = hunk[0]
+        _, _, old_stop, _, new_stop = hunk[-1]
+        yield f"@@ -{_span(old_start, old_stop)} +{_span(new_start, new_stop)} @@"
+        for kind, old_start, old_stop, new_start, new_stop in hunk:
+            if kind == "equal":
+                yield from _rows(" ", old[old_start:old_stop])
+            else:
+                yield from _rows("-", old[old_start:old_stop])
+                yield from _rows("+", new[new_start:new_stop])
+
+
+def _span(start: int, stop: int) -> str:
+    if stop - start == 1:
+        return str(stop)
+    return f"{min(start + 1, stop)},{stop - start}"
+
+
+def _rows(sign: str, lines: list[str]) -> Iterator[str]:
+    for line in lines:
+        yield sign + line.removesuffix("\n")
+        if not line.endswith("\n"):
+            yield "\\ No newline at end of file"
+
+
+class _Matcher(difflib.SequenceMatcher[str]):
+    """difflib's time grows with the square of a file's length. So show it a window at a time."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__()
+        self._old = old
+        self._new = new
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        head = _same_at_start(self._old, self._new)
+        tail = _same_at_start(self._old[head:][::-1], self._new[head:][::-1])
+        old = self._old[: len(self._old) - tail]
+        new = self._new[: len(self._new) - tail]
+
+        blocks = [difflib.Match(0, 0, head)]
+        a = b = head
+        while a < len(old) and b < len(new):
+            window = difflib.SequenceMatcher(None, old[a : a + _WINDOW], new[b : b + _WINDOW])
+            *found, _ = window.get_matching_blocks()  # the last only marks the end
+            for i, j, size in found:
+                _add_block(blocks, difflib.Match(a + i, b + j, size))
+            i, j, size = found[-1] if found else (0, 0, _WINDOW)
+            a += i + size
+            b += j + size
+        _add_block(blocks, difflib.Match(len(old), len(new), tail))
+        return blocks
+
+
+def _add_block(blocks: list[difflib.Match], block: difflib.Match) -> None:
+    a, b, size = blocks[-1]
+    if (a + size, b + size) == (block.a, block.b):  # one run of lines, across two windows
+        blocks[-1] = difflib.Match(a, b, size + block.size)
+    else:
+        blocks.append(block)

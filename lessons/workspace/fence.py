@@ -6,12 +6,14 @@ Try:     python -m lessons.workspace --root . --deny "*.toml" "Read .env, pyproj
 Watch:   three refusals, each with its reason.
 """
 
+import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from lessons.workspace.patterns import _folded, _has_wildcard, _Pattern, _plain_name
+from lessons.workspace.patterns import _folded, _has_wildcard, _is_bare, _Pattern, _plain_name
 
 _PRIVATE = re.compile(r"\.git|\.envrc|.*\.env|\.env[._~-].*")
 
@@ -25,7 +27,13 @@ class Fence:
         self._allowed = [self.root] + [self._resolve(path) for path in allow]
         # A file can really be called [id].js, so a pattern counts as a plain path too.
         self._denied = {path: self._resolve(path) for path in deny}
-        self._patterns = {path: _Pattern(self.root, path) for path in deny if _has_wildcard(path)}
+        patterns = [path for path in deny if _has_wildcard(path) or _is_bare(path)]
+        self._patterns = {path: _Pattern(self.root, path) for path in patterns}
+
+        # In a folder that is open, only a file with such a name can be closed.
+        names = [re.escape(place.name.casefold()) for place in self._denied.values()]
+        names += [fnmatch.translate(pattern.last_name) for pattern in self._patterns.values()]
+        self._names_to_check = [_PRIVATE, *map(re.compile, names)]
 
     def check(self, path: str) -> Path:
         """Return where the path really leads, or raise PermissionError."""
@@ -41,6 +49,17 @@ class Fence:
             if self._is_private(real) or self._is_private(written):
                 raise PermissionError(f"{path} is denied: .env files and .git are private")
         return real
+
+    def _real_if_open(self, path: str) -> Path | None:
+        try:
+            return self.check(path)
+        except PermissionError:
+            return None
+
+    def _may_close(self, name: str) -> bool:
+        """A quick look at a plain file in an open folder. If this says no, so would `check`."""
+        spellings = {name.casefold(), _plain_name(name.casefold())}
+        return any(rule.fullmatch(each) for rule in self._names_to_check for each in spellings)
 
     def _resolve(self, path: str) -> Path:
         real = os.path.realpath(self.root / path)  # follows a dangling link too
@@ -69,8 +88,10 @@ class Fence:
         missing = [place for place in self._allowed if not os.path.exists(place)]
         for path, place in self._denied.items():
             readings = [place]
-            if path in self._patterns:
+            if _has_wildcard(path):
                 readings = self._patterns[path].folders
+            elif _is_bare(path) and not os.path.exists(place):
+                readings += itertools.islice(self.root.rglob(Path(path).name), 1)
             if not any(os.path.exists(reading) for reading in readings):
                 missing.append(readings[0])
         return missing

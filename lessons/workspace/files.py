@@ -18,7 +18,8 @@ from pydantic import WithJsonSchema
 
 from lessons.workspace.changes import _MAX_FILE, Changes, _contents
 from lessons.workspace.fence import Fence
-from lessons.workspace.lines import _read_lines, _replace_once, _splice
+from lessons.workspace.lines import _in_the_style_of, _read_lines, _replace_once, _splice
+from lessons.workspace.numbering import _fingerprint
 
 _MAX_ENTRIES = 500
 
@@ -32,7 +33,7 @@ class Files:
     def __init__(self, fence: Fence, changes: Changes | None = None) -> None:
         self._fence = fence
         self._changes = changes or Changes()
-        self._numbering = self._changes._numbering
+        self._seen = self._changes._seen
 
     def list_dir(self, path: str = ".") -> list[str]:
         """List a folder; "." is the workspace. The names of folders end in a slash."""
@@ -58,20 +59,25 @@ class Files:
         if not 1 <= start_line <= end or start_column < 1:
             raise ValueError("lines and columns count from 1; end_line cannot be before start_line")
         real = self._file(path)
-        if real.stat().st_size <= _MAX_FILE:
-            self._numbering.look(real, real.read_bytes())
+        fingerprint = _fingerprint(_state(real))
         try:
             with real.open(encoding="utf-8-sig") as file:
                 text, numbers = _read_lines(file, start_line, start_column, end)
         except UnicodeDecodeError:
             raise _not_text(path) from None
-        self._numbering.note_read(real, numbers)
+        self._seen.note_read(real, fingerprint, numbers)
         return text
 
     def write_file(self, path: str, content: str) -> str:
         """Create a text file, or replace all of one. Missing folders are made."""
+        real = self._fence.check(path)
         data = content.encode()
-        self._changes._write(self._fence.check(path), path, data)
+        if real.is_file():
+            old = _state(real)
+            self._seen.check_whole(real, old)
+            data = _in_the_style_of(old, data)
+        self._write(real, path, data)
+        self._seen.note_write(real, _state(real) if len(data) > _MAX_FILE else data)
         return f"wrote {len(data)} bytes to {path}"
 
     def replace_text(self, path: str, old: str, new: str) -> str:
@@ -85,8 +91,8 @@ class Files:
             raise ValueError("old is empty; give the text to replace")
         real, bom, body = self._load(path)
         changed, line = _replace_once(body, old.encode(), new.encode())
-        self._changes._write(real, path, bom + changed)
-        self._numbering.note_edit(real, bom + body, bom + changed, line)
+        self._write(real, path, bom + changed)
+        self._seen.note_edit(real, bom + body, bom + changed, line)
         return f"replaced the text at line {line} of {path}"
 
     def edit_file(
@@ -116,13 +122,21 @@ class Files:
         stop = start_line - 1 if mode == "insert" else end_line  # an insert removes no line
         if not 1 <= start_line <= end_line or stop > len(lines):
             raise ValueError(f"those lines are not in {path}, which has {len(lines)}")
-        self._numbering.check(real, bom + body, range(start_line, end_line + 1))
+        self._seen.check_lines(real, bom + body, range(start_line, end_line + 1))
 
         lines = _splice(lines, start_line - 1, stop, content.encode().splitlines())
         changed = b"".join(lines)
-        self._changes._write(real, path, bom + changed)
-        self._numbering.note_edit(real, bom + body, bom + changed, start_line)
+        self._write(real, path, bom + changed)
+        self._seen.note_edit(real, bom + body, bom + changed, start_line)
         return f"{path} now has {len(lines)} lines"
+
+    def _write(self, real: Path, path: str, data: bytes) -> None:
+        """The user is shown the file that really changes, whatever the model has called it."""
+        root = self._fence.root
+        name = (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
+        if real != Path(os.path.normpath(root / path)):
+            name += f" (through the link {path})"
+        self._changes._write(real, name, data)
 
     def _load(self, path: str) -> tuple[Path, bytes, bytes]:
         """Return where a text file is, its byte order mark if it has one, and the rest of it."""
@@ -146,11 +160,18 @@ class Files:
     def _names(self, folder: Path) -> Iterator[str]:
         with os.scandir(folder) as entries:
             for entry in entries:
-                try:
-                    is_folder = self._fence.check(entry.path).is_dir()
-                except PermissionError:
-                    continue  # what cannot be opened is not shown
-                yield f"{entry.name}/" if is_folder else entry.name
+                real = self._fence._real_if_open(entry.path)
+                if real:  # what cannot be opened is not shown
+                    yield f"{entry.name}/" if os.path.isdir(real) else entry.name
+
+
+def _state(path: Path) -> bytes:
+    """Return a file's bytes. For one too large to hold, return its start, size and date."""
+    about = path.stat()
+    if about.st_size <= _MAX_FILE:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return file.read(10_000) + f"{about.st_size} {about.st_mtime_ns}".encode()
 
 
 def _not_text(path: str) -> ValueError:

@@ -3,8 +3,12 @@
 The model only ever sees "\\n". A file may end its lines with "\\r\\n", and an edit must keep that.
 """
 
+import codecs
+import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
+
+from lessons.workspace.cuts import _key_at_end, _key_at_start
 
 _MAX_READ = 20_000  # characters
 
@@ -27,13 +31,18 @@ def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tupl
                 continue
             piece = piece[start_column - column :]
             column = start_column
+            part_of_key = _key_at_start(piece)
+            if part_of_key > 3:  # less is chance
+                piece = "*" * part_of_key + piece[part_of_key:]
 
         if column == 1 or not text:
             text += f"{number}|"
         room = max(_MAX_READ - len(text), 0)
         text += piece[:room]
         if len(piece) > room:
-            place = f"start_line={number}, start_column={column + room}"
+            part_of_key = min(_key_at_end(text), column + room - 1)
+            text = text[: len(text) - part_of_key]
+            place = f"start_line={number}, start_column={column + room - part_of_key}"
             return f"{text}\n[cut in line {number}; read on with {place}]", range(start, number + 1)
 
     if start > max(number, 1):
@@ -92,6 +101,15 @@ def _replace_once(data: bytes, old: bytes, new: bytes) -> tuple[bytes, int]:
     tail = data[_real_offset(lines, plain[: start + len(old)]) :]
     new = _with_plain_endings(new).replace(b"\n", _ending_near(lines, first))
     return head + new + tail, first + 1
+
+
+def _in_the_style_of(old: bytes, new: bytes) -> bytes:
+    """Give a file's new text the two things that the model cannot see in the old: CRLF, a BOM."""
+    if 2 * old.count(b"\r\n") > old.count(b"\n"):
+        new = re.sub(rb"\r?\n", b"\r\n", new)
+    if old.startswith(codecs.BOM_UTF8):
+        new = codecs.BOM_UTF8 + new.removeprefix(codecs.BOM_UTF8)
+    return new
 
 
 def _real_offset(lines: list[bytes], plain_start: bytes) -> int:

@@ -1,4 +1,7 @@
-"""Match paths against a pattern, much as .gitignore does. A part of the workspace lesson."""
+"""Match paths against a pattern, much as .gitignore does. A part of the workspace lesson.
+
+The search has a library for this. The fence cannot: it must hold where none is installed.
+"""
 
 import os
 import re
@@ -14,13 +17,14 @@ class _Pattern:
     def __init__(self, root: Path, text: str) -> None:
         text = text.strip("'")  # cmd.exe hands over single quotes as they are
         text = text.replace(os.sep, "/").rstrip("/")
-        if "/" not in text:  # a bare *.pem is for any depth
+        if _is_bare(text):  # a bare *.pem is for any depth
             text = f"**/{text}"
 
         folder = Path(text)
         while _has_wildcard(str(folder)):
             folder = folder.parent
         self._names = _folded(Path(text).relative_to(folder)).parts
+        self.last_name = _folded(Path(text)).name
 
         self._anywhere = text.startswith("**/")  # in a place added by --allow, too
 
@@ -50,6 +54,12 @@ def _match(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
         return False
     fits = fnmatchcase(names[0], pattern) or fnmatchcase(_plain_name(names[0]), pattern)
     return fits and _match(rest, names[1:])
+
+
+def _is_bare(text: str) -> bool:
+    """Is it only a name, with no folder before it?"""
+    name = text.replace(os.sep, "/").rstrip("/")
+    return "/" not in name and name not in ("", ".", "..")
 
 
 def _has_wildcard(text: str) -> bool:

@@ -60,9 +60,10 @@ def test_a_closed_stdin_is_a_no(typing, monkeypatch):
         ("a\r\nb\x1b[2K", r"a\r\nb\x1b[2K"),
         ("a\u200b\u202e\xa0# b", r"a\u200b\u202e\xa0# b"),
         ("a;" + " " * 1980 + "b", "a; [1980 spaces] b"),
+        ("a \\  ", "a \\ [2 spaces] "),
         ("\t中文 'C:\\new'", "\t中文 'C:\\new'"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_the_eye_would_miss_is_spelled_out(line, shown):
     assert visible(line) == shown

@@ -53,19 +53,23 @@ def test_a_diff_deep_in_a_long_file_has_the_real_numbers(capsys):
 @pytest.mark.parametrize(
     "content, sign",
     [
-        ("\x1b[2Jx\n", r"+\u001b[2Jx"),
+        ("\x1b[2Jx\n", r"+\x1b[2Jx"),
         ("a\u200b\u202eb\n", r"+a\u200b\u202eb"),
         ("sk-a-real-secret\n", "+[API key]"),
         ("one\r\ntwo\r\nthree\r\n", "line endings change"),
+        ("echo a\r# later; touch RAN\n", "\n+echo a\\r# later; touch RAN\n"),
+        ("echo \\\r\ntouch RAN\n", "\n+echo \\\\r\n+touch RAN\n"),
+        ("rmdir lm-studio\n", "+rmdir lm-studio"),
+        ("x" * 390 + "sk-a-real-secret" * 9, "x[API key][cut"),
         ("one\ntwo\nthree", "No newline at end"),
         ("one\ntwo\nthree\n", "No change"),
         ("x\n" * 5000, "more lines]"),
         ("x" * 50_000, "characters]"),
     ],
-    ids=range(8),
+    ids=range(12),
 )
 def test_a_diff_is_short_and_shows_what_the_eye_would_miss(content, sign, capsys):
-    os.environ["OPENAI_API_KEY"] = "sk-a-real-secret"
+    os.environ.update(OPENAI_API_KEY="sk-a-real-secret", DEEPSEEK_API_KEY="lm-studio")
     switch_on("--root", "root", "--write")
     write("a.txt", content)
     shown = capsys.readouterr().err
@@ -166,6 +170,7 @@ def test_undo_keeps_what_the_user_did_between_two_writes():
     changes = switch_on("--root", "root", "--write")
     write("a.txt", "first")
     A.write_bytes(b"mine")
+    use("read_file", path="a.txt")
     write("a.txt", "second")
     assert "in part" in changes.undo() and A.read_bytes() == b"mine"
 
@@ -201,3 +206,13 @@ def test_a_file_too_large_to_keep_is_not_replaced_without_a_yes(monkeypatch):
     A.write_bytes(b"x" * 5_000_001)
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
     assert "declined" in write("a.txt", "small") and A.stat().st_size == 5_000_001
+
+
+@posix
+@pytest.mark.parametrize("name", WRITES)
+def test_a_write_through_a_link_names_the_real_file(name, monkeypatch, capsys):
+    switch_on("--root", "root", "--write", "--confirm")
+    (ROOT / "notes.txt").symlink_to("a.txt")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("no, leave it\n"))
+    assert use(name, path="notes.txt", **WRITES[name]).endswith("said: no, leave it")
+    assert "+++ a.txt (through the link notes.txt)\n" in capsys.readouterr().err

@@ -220,7 +220,25 @@ def test_a_read_counts_only_once_the_model_has_seen_it(model, run):
     split = to("edit_file", start_line=1, content="1a\n1b")
     blind = to("edit_file", start_line=3, content="3")
     seeing = to("edit_file", start_line=4, content="3")
-    model.play(calling(split, blind, to("read_file"), blind), calling(seeing), reply("done"))
+    read = to("read_file")
+    model.play(calling(read), calling(split, blind, read, blind), calling(seeing), reply("done"))
     assert run("--root", "root", "--write", "go", lesson="workspace").returncode == 0
-    assert [result["ok"] for result in model.results] == [True, False, True, False, True]
+    assert [result["ok"] for result in model.results] == [True, True, False, True, False, True]
     assert A.read_bytes() == b"1a\n1b\ntwo\n3\n"
+
+
+@pytest.mark.parametrize(
+    "before, content, after",
+    [
+        ("a\r\nb\r\n", "a\nx\r\ny", "a\r\nx\r\ny"),
+        ("a\nb\r\nc\r\n", "a\n", "a\r\n"),
+        ("a\r\nb\nc\n", "a\n", "a\n"),
+        ("\ufeffa\r\n", "中\n", "\ufeff中\r\n"),
+        ("\ufeffa", "\ufeffb", "\ufeffb"),
+    ],
+)
+def test_writing_over_a_file_keeps_its_line_endings_and_bom(before, content, after):
+    switch_on("--root", "root", "--write")
+    A.write_bytes(before.encode())
+    use("write_file", path="a.txt", content=content)
+    assert A.read_bytes().decode() == after

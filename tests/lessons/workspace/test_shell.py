@@ -13,6 +13,10 @@ from scripted import call, calling
 from workspace_tools import ROOT, make_folders, peak_memory, posix, switch_on, use
 
 import agent
+from lessons.workspace.shell import SHELL
+
+windows = pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
+PYTHON = f'"{sys.executable}"'
 
 
 @pytest.fixture(autouse=True)
@@ -32,9 +36,9 @@ def shell(monkeypatch):
 
 @pytest.mark.parametrize("answer", ["", "\n", "n\n", "yellow\n"])
 def test_a_command_is_shown_whole_and_needs_a_yes(shell, capsys, answer):
-    assert "declined" in shell("echo > ran\r\x1b[2K\nls", answer)
+    assert "declined" in shell("echo > ran\r\x1b[2K" + " " * 1900 + "ls", answer)
     question = capsys.readouterr().err
-    assert r"echo > ran\r\x1b[2K\nls" in question and "not confined" in question
+    assert r"echo > ran\r\x1b[2K [1900 spaces] ls" in question and "not confined" in question
     assert not (ROOT / "ran").exists()
 
 
@@ -52,6 +56,7 @@ def test_children_end_with_the_command(shell, ending, status):
     with open(os.open(ROOT / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         result = shell(f"exec 3>pipe; sleep 60 & {ending}", timeout="1")
         assert result["exit_status"] == status
+        assert ("background jobs were ended" in result["note"]) == (status == 0)
         assert select.select([pipe], [], [], 10)[0] and pipe.read() == b"", "a child holds the pipe"
 
 
@@ -104,3 +109,55 @@ def test_a_command_that_shifts_lines_is_noticed(monkeypatch):
     use("read_file", path="a.txt")
     use("run_command", command="tail -n 2 a.txt > b && mv b a.txt")
     assert "has moved" in use("edit_file", path="a.txt", start_line=2, content="x")
+
+
+@posix
+def test_several_lines_are_shown_as_several_lines(shell, capsys):
+    assert shell("echo a\r\necho \\ \necho b\n")["output"] == "a\r\n \nb\n"
+    assert "\n  1| echo a\\r\n  2| echo \\ [1 spaces] \n  3| echo b\n" in capsys.readouterr().err
+
+
+@posix
+def test_a_background_job_is_reported_even_if_it_is_silent(shell):
+    assert "background jobs were ended" in shell("sleep 60 >/dev/null 2>&1 &")["note"]
+    assert "note" not in shell("true & wait")
+
+
+def test_always_is_for_that_exact_command_and_a_reason_reaches_the_model(shell):
+    assert shell("exit 3", "always\nno, use uv\n") == {"exit_status": 3, "output": ""}
+    assert use("run_command", command="exit 3")["exit_status"] == 3
+    assert use("run_command", command="exit 3 ").endswith("declined, and said: no, use uv")
+    assert "declined" in shell("exit 3", ""), "a new run asks again"
+
+
+def test_the_description_names_the_shell():
+    switch_on("--root", "root", "--shell")
+    assert SHELL in agent.TOOL_SCHEMAS[-1]["function"]["description"]
+    assert SHELL == {"nt": "cmd.exe", "posix": "/bin/sh"}[os.name]
+
+
+@windows
+def test_windows_commands_write_utf_8(shell):
+    del os.environ["PYTHONIOENCODING"]
+    (ROOT / "b.txt").write_bytes("你好 é".encode())
+    assert shell(f"{PYTHON} -c \"print('你好 é')\"")["output"] == "你好 é\r\n"
+    assert shell("type b.txt")["output"].strip() == "你好 é"
+    assert shell('echo 你好 é "a&b" 100%!')["output"] == '你好 é "a&b" 100%!\r\n'
+
+
+@windows
+def test_windows_refuses_lines_that_it_would_not_run(shell):
+    assert "only the first line" in shell("echo a\necho b")
+
+
+@windows
+@pytest.mark.parametrize("seconds, note", [(0, "background jobs were ended"), (60, "timed out")])
+def test_children_end_with_a_windows_command(shell, seconds, note):
+    (ROOT / "parent.py").write_text(
+        "import subprocess, sys, time\n"
+        "sleep = [sys.executable, '-c', 'import time; time.sleep(60)']\n"
+        "subprocess.Popen(sleep, stdout=open('held', 'w'))\n"
+        f"time.sleep({seconds})\n"
+    )
+    assert note in shell(f"{PYTHON} parent.py", timeout="8" if seconds else "30")["note"]
+    (ROOT / "held").unlink()  # Windows refuses this while the child has the file open

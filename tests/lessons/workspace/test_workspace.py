@@ -12,6 +12,8 @@ from lessons import workspace
 from lessons.workspace.fence import Fence
 from lessons.workspace.files import Files
 
+READING = "list_dir read_file search_files find_files"
+
 
 @pytest.fixture(autouse=True)
 def folders(isolated):
@@ -22,9 +24,9 @@ def folders(isolated):
     "flags, names",
     [
         ("", ""),
-        ("--root root", "list_dir read_file"),
-        ("--root root --write", "list_dir read_file write_file edit_file replace_text"),
-        ("--root root --shell", "list_dir read_file run_command"),
+        ("--root root", READING),
+        ("--root root --write", f"{READING} write_file edit_file replace_text"),
+        ("--root root --shell", f"{READING} run_command"),
         ("--allow-host 127.0.0.1", "http_request"),
     ],
 )
@@ -44,13 +46,15 @@ def test_wrong_flags(flags):
     assert raised.value.status == 2
 
 
-def test_a_deny_that_names_nothing_is_pointed_out(capsys):
-    switch_on("--root", "root", "--deny", "root/secret")
+@pytest.mark.parametrize("place", ["root/secret", "sercet"])
+def test_a_deny_that_names_nothing_is_pointed_out(place, capsys):
+    switch_on("--root", "root", "--deny", place)
     assert "Relative paths start at the root" in capsys.readouterr().err
 
 
 def assert_fenced(path):
     results = [use("read_file", path=path), use("list_dir", path=path)]
+    results += [use("search_files", pattern=".", path=path)]
     results += [use("write_file", path=path, content="x")]
     results += [use("edit_file", path=path, start_line=1, content="x")]
     results += [use("replace_text", path=path, old="one", new="x")]
@@ -93,6 +97,9 @@ def test_allow_adds_and_deny_takes_no_more_than_it_names():
     "pattern, closed, left_open",
     [
         ("*.pem", "k.pem sub/k.pem new/deep/K.PEM k.pem/x k.pem. ../root2/k.pem", "k.pem2 pem"),
+        ("secrets.json", "secrets.json api/secrets.json a/SECRETS.json/x", "my-secrets.json"),
+        ("secret/", "secret/x sub/secret/new", "secrets/x"),
+        ("./secret", "secret/x", "sub/secret"),
         ("'*.pem'", "k.pem", "a.txt"),
         ("secret*/", "secret/x secrets/x sub/secret2/new", "sub/x"),
         ("ro?t*", "sub/root", "a.txt"),
@@ -109,6 +116,7 @@ def test_allow_adds_and_deny_takes_no_more_than_it_names():
 )
 def test_deny_takes_patterns(pattern, closed, left_open, capsys):
     pattern = pattern.format(here=Path.cwd())
+    (ROOT / "sub/secrets.json").touch()
     switch_on("--root", "root", "--write", "--allow", "../root2", "--deny", pattern)
     assert capsys.readouterr().err == ""
     for path in closed.split():
@@ -141,3 +149,13 @@ def test_a_program_that_knows_only_the_first_flags_still_works():
     files = Files(Fence(ROOT, iter([]), iter(["secret"])))
     assert files.edit_file("a.txt", 1, "x", 2, "replace") == "a.txt now has 2 lines"
     assert files.read_file("a.txt", 2, 2) == "2|three\n"
+
+
+def test_the_scene_shows_a_read_a_refusal_and_a_write_that_waits_for_its_flag(run):
+    result = run("--demo", lesson="workspace")
+    without, with_write = result.stdout.split("With --root project")[1:]
+    for part in (without, with_write):
+        assert "1|Buy milk." in part and "../diary.txt is outside the workspace" in part
+    assert "unknown tool 'write_file'" in without and "notes.txt: Buy milk." in without
+    assert "+Buy tea." in with_write and "notes.txt: Buy tea." in with_write
+    assert (result.returncode, result.stderr) == (0, "") and result.stdout.isascii()

@@ -1,0 +1,170 @@
+"""Tools that find files, and lines in them. A part of the workspace lesson.
+
+Problem: a model that can only list and read spends its steps, and its context, on looking around.
+Idea:    let it search. Bound the time and the result, and say what was left out: a model takes
+         "no match" for a fact.
+Try:     python -m lessons.workspace --root . "Where is safe_copy called?"
+Watch:   one call in the place of many reads.
+"""
+
+import codecs
+import math
+import os
+import time
+from collections.abc import Iterator
+
+import regex  # like re, but a match can be given a time limit
+from pathspec import GitIgnoreSpec
+
+import agent
+from lessons.workspace.changes import _MAX_FILE
+from lessons.workspace.fence import Fence
+from lessons.workspace.walk import _is_ignored, _Rules, _walk
+
+_MAX_ROWS = 200
+_MAX_RESULT = 20_000  # characters
+_MAX_WIDTH = 200  # characters of a line
+_SECONDS = 30  # for a search
+_SECONDS_A_FILE = 2
+
+
+class Search:
+    """Each public method is a tool. They keep no state, so several may run at once."""
+
+    def __init__(self, fence: Fence) -> None:
+        self._fence = fence
+
+    def search_files(self, pattern: str, path: str = ".", glob: str = "") -> str:
+        """Find the lines that match, as path:number:line. Skips what .gitignore names.
+
+        Args:
+            pattern: A Python regular expression, for one line. Start with (?i) to ignore case.
+            path: The folder or file to search.
+            glob: Only files like this, such as *.py
+        """
+        skipped: list[str] = []
+        result = _bounded(self._matches(_Pattern(pattern), path, glob, skipped))
+        if skipped:
+            result += f"\n[not searched: {agent.cut(', '.join(skipped))}]"
+        return result
+
+    def find_files(self, glob: str) -> str:
+        """Find files by name. Skips what .gitignore names.
+
+        Args:
+            glob: Such as *.py, which is for any depth, or src/**/test_*.py
+        """
+        files = self._files(".", glob)
+        return _bounded(self._name(file) for file, rules in files if not _is_ignored(file, rules))
+
+    def _matches(
+        self, pattern: "_Pattern", path: str, glob: str, skipped: list[str]
+    ) -> Iterator[str]:
+        for file, rules in self._files(path, glob):
+            try:
+                text = _read_text(file)
+            except (OSError, ValueError) as error:
+                if not _is_ignored(file, rules):
+                    skipped.append(f"{self._name(file)} ({getattr(error, 'strerror', error)})")
+                continue
+            if pattern.may_be_in(text) and not _is_ignored(file, rules):
+                for row in pattern.rows(text):
+                    yield f"{self._name(file)}:{row}"
+
+    def _files(self, path: str, glob: str) -> Iterator[tuple[str, _Rules]]:
+        start = self._fence.check(path)
+        if not (start.is_dir() or start.is_file()):
+            raise FileNotFoundError(f"{path} is not a file or folder; list_dir shows what there is")
+        wanted = _compile_glob(self._name(glob))
+        deadline = time.monotonic() + _SECONDS
+
+        for file, rules in _walk(self._fence, start):
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            # A model may write the glob from the root, or from `path`.
+            names = (self._name(file), file.removeprefix(f"{start}{os.sep}").replace(os.sep, "/"))
+            if not glob or any(wanted.search(name, timeout=_SECONDS_A_FILE) for name in names):
+                yield file, rules
+
+    def _name(self, file: str) -> str:
+        return file.removeprefix(f"{self._fence.root}{os.sep}").replace(os.sep, "/")
+
+
+class _Pattern:
+    """Line by line is slow. So search a whole text first: most files have no match at all."""
+
+    def __init__(self, text: str) -> None:
+        # The library writes a repeat out in full, so (a{9999}){9999} would fill the memory.
+        of_groups = [int(count) or 1 for count in regex.findall(r"\)\s*\{(\d+)", text)]
+        of_others = [int(count) for count in regex.findall(r"(?<!\))\{(\d+)", text)]
+        if math.prod(of_groups) * max([1, *of_others]) > 100_000:
+            raise ValueError("the pattern repeats a part over 100000 times; use + or *")
+        try:
+            self._exact = regex.compile(text, regex.MULTILINE)
+        except regex.error as error:
+            raise ValueError(f"bad pattern: {error}; put \\ before a plain ( [ * + or ?") from None
+
+        minds_other_lines = regex.search(r"\(\?<?!|\\[AZz]", text)
+        self._rough = regex.compile("") if minds_other_lines else self._exact
+
+    def may_be_in(self, text: str) -> bool:
+        return bool(self._rough.search(text, timeout=_SECONDS_A_FILE))
+
+    def rows(self, text: str) -> Iterator[str]:
+        deadline = time.monotonic() + _SECONDS_A_FILE
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+            found = self._exact.search(line, timeout=max(deadline - time.monotonic(), 0))
+            if found and found.start() < _MAX_WIDTH:
+                yield f"{number}:{agent.cut(line, _MAX_WIDTH)}"
+            elif found:
+                yield f"{number}:[a long line; read it from start_column={found.start() + 1}]"
+
+
+def _compile_glob(glob: str) -> regex.Pattern[str]:
+    if glob.startswith(("!", "#", "../")) or glob.count("{") > 3:
+        raise ValueError("give a glob for the files that you want in the workspace, such as *.py")
+    glob = regex.sub(r"^\./", "/", glob)  # how a .gitignore says "at the top"
+    spec = GitIgnoreSpec.from_lines(_without_braces(glob))
+    parts = [each.regex.pattern for each in spec.patterns if each.regex]
+    return regex.compile("|".join(parts))
+
+
+def _without_braces(glob: str) -> list[str]:
+    """*.{js,ts} is *.js and *.ts."""
+    found = regex.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", glob)
+    if not found:
+        return [glob]
+    start, choices, end = found.groups()
+    return [each for choice in choices.split(",") for each in _without_braces(start + choice + end)]
+
+
+def _read_text(path: str) -> str:
+    """Return the text, with its lines as read_file counts them. A binary file has none."""
+    with open(path, "rb", buffering=0) as file:
+        is_large = os.fstat(file.fileno()).st_size > _MAX_FILE
+        data = file.read(8000) if is_large else file.readall()
+    if b"\0" in data and not data.startswith(codecs.BOM_UTF16_LE):
+        return ""
+    if is_large:
+        raise ValueError(f"over {_MAX_FILE} bytes")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return data.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8") from None
+
+
+def _bounded(rows: Iterator[str]) -> str:
+    kept: list[str] = []
+    size = 0
+    try:
+        for row in rows:
+            size += len(row) + 1
+            if len(kept) == _MAX_ROWS or size > _MAX_RESULT:
+                kept.append(f"[cut: there are more than these {len(kept)}; narrow the search]")
+                break
+            kept.append(row)
+    except TimeoutError:
+        kept.append("[stopped: it took too long; use a simpler pattern, or search fewer files]")
+    return "\n".join(kept) or "[no match]"

@@ -1,0 +1,73 @@
+"""Least privilege, in one page: a fence around the paths, and no tool that is not needed.
+
+Problem: whatever the model reads can steer it, so "stay in this folder" in a prompt is only a wish.
+Idea:    put the limits in our own code, which the model cannot talk round.
+Try:     python -m lessons.workspace.short        (no key; then add --write)
+Watch:   the model asks for the same three things each time. What happens is up to us.
+
+Left out, and in the rest of this package: private files such as .env, large files, edits, diffs,
+undo, search, commands and HTTP.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import agent
+from lessons.decorator import tool
+from lessons.scripted import ScriptedModel, call
+
+
+def open_workspace(root: Path, may_write: bool) -> None:
+    root = root.resolve()
+
+    def fenced(path: str) -> Path:
+        # "../", a full path and a link can each lead out. So judge where the path ends up.
+        real = (root / path).resolve()
+        if not real.is_relative_to(root):
+            raise PermissionError(f"{path} is outside the workspace")
+        return real
+
+    def read_file(path: str) -> str:
+        """Read a text file."""
+        return fenced(path).read_text("utf-8")
+
+    def write_file(path: str, content: str) -> str:
+        """Create or replace a text file."""
+        fenced(path).write_text(content, "utf-8")
+        return f"wrote {path}"
+
+    # `tool` puts a function in the two tables. One that is in neither cannot run, even by name.
+    tool(read_file)
+    if may_write:
+        tool(write_file)
+
+
+def _try_it(folder: Path, may_write: bool) -> None:
+    root = folder / "project"
+    root.mkdir()
+    (root / "notes.txt").write_text("Buy milk.", "utf-8")
+    (folder / "diary.txt").write_text("Nobody else may read this.", "utf-8")
+    open_workspace(root, may_write)
+
+    calls = [
+        call("read_file", path="notes.txt"),
+        call("read_file", path="../diary.txt"),
+        call("write_file", path="notes.txt", content="Buy tea."),
+    ]
+    model = ScriptedModel(calls, "Done.")
+    agent.run_agent("Make it tea.", ask=model)
+
+    print("The model is scripted. The tools are real.\n")
+    for each, result in zip(calls, model.results, strict=True):
+        print(each["function"]["name"], each["function"]["arguments"])
+        print("  ->", result["result"] if result["ok"] else result["error"])
+    print("\nnotes.txt now says:", (root / "notes.txt").read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Run a scripted model inside a fence.")
+    parser.add_argument("--write", action="store_true", help="give it write_file too")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        _try_it(Path(folder), args.write)
