@@ -60,7 +60,7 @@ class Thinking:
         if self._place == "inside" and self._close is _LONE_CLOSE:  # it was the answer after all
             _start_inside.discard(self._model)
             self._observe("text", whole)
-        elif self._model and _OPEN not in whole and _LONE_CLOSE.search(whole):
+        elif self._model and _has_lone_close(whole):
             _start_inside.add(self._model)
 
     def _look_at_the_start(self) -> None:
@@ -81,3 +81,9 @@ class Thinking:
         self._held = self._held.removeprefix(text)
         if text:
             self._observe(kind, text)
+
+
+def _has_lone_close(text: str) -> bool:
+    before, *after = _LONE_CLOSE.split(text, maxsplit=1)
+    is_quoted = _OPEN in before or before.count("```") % 2 == 1
+    return bool(after) and not is_quoted

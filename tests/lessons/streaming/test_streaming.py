@@ -246,7 +246,8 @@ def told(model, text, size):
 def test_a_lone_closing_tag_is_expected_once_it_has_been_seen(model, monkeypatch, size):
     monkeypatch.setattr(thinking, "_start_inside", set())
     text, prose = "Let me see.\n</think>\n\nIt is 42.", "Use </think> to close it."
-    assert told(model, prose, size) == ("", prose)
+    for quoting in [prose, "```\n</think>\n```"]:
+        assert told(model, quoting, size) == ("", quoting)
     assert told(model, text, size) == ("", text), "too late, so the tag stays to mark the place"
     assert told(model, text, size) == ("Let me see.\n", "It is 42.")
     assert told(model, prose, size) == (prose, prose), "no tag ended a line, so it was the answer"
