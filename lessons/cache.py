@@ -1,0 +1,122 @@
+"""See what each request costs.
+
+Problem: every step sends the whole conversation again, and you pay for all that the model reads.
+Idea:    a server remembers its work on the requests that it has read, and charges far less for a
+         start that it has seen before. But the work on each word depends on all the words before
+         it. So from the first changed character on, everything is fresh, and costs the full price.
+Try:     python -m lessons.cache --demo                                   (no key)
+         python -m lessons.cache --quiet "What is 1234 * 5678?"
+Watch:   each bar: "." is cached and "#" is fresh. Then the server's own count, if it gives one.
+
+    meter = Meter(agent.connect())
+    agent.run_agent("What is 1234 * 5678?", ask=meter)
+    print(meter.cost)
+
+The price here is an example: look up your provider's.
+
+Left out: a server counts tokens of its own string (see template.py), and we count characters of
+JSON, so ours is an estimate. Real caches expire, work in blocks, skip short requests, and may
+hold an earlier run. The reply costs money too. To stream, put the Meter outside `streamed`.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import agent
+from agent import Json
+from lessons import scene
+
+CACHED_PRICE = 0.1  # of the price of fresh text
+_BAR = 30  # columns
+_AROUND = 30  # the characters shown on each side of a change
+
+
+class Meter:
+    """An `ask` that wraps another, and keeps the bill. It gives each line to `show`."""
+
+    def __init__(self, ask: Callable[..., Any], show: Callable[[str], None] = print) -> None:
+        self.cached = 0  # characters, over all the requests
+        self.fresh = 0
+        self._ask = ask
+        self._show = show
+        self._earlier = [""]  # the requests that the server has read, newest first
+
+    @property
+    def cost(self) -> float:
+        """The bill so far, where one fresh character costs 1."""
+        return self.fresh + self.cached * CACHED_PRICE
+
+    def __call__(self, messages: list[Json], **options: Any) -> Any:
+        text = _as_one_text(options.get("tools", agent.TOOL_SCHEMAS), messages)
+        response = self._ask(messages, **options)
+
+        # The whole idea: what is cached is the longest start shared with an earlier request.
+        closest = max(self._earlier, key=lambda earlier: _shared_start(earlier, text))
+        cached = _shared_start(closest, text)
+        fresh = len(text) - cached
+        self.cached += cached
+        self.fresh += fresh
+
+        self._show(f"{_bar(cached, fresh)} | {_server_count(response)}")
+        if cached < len(closest) and fresh:  # it did more than add to the end
+            self._show(f"    was: {_surroundings(closest, cached)}")
+            self._show(f"    now: {_surroundings(text, cached)}")
+
+        # A request that this one only adds to has nothing more to offer.
+        others = [earlier for earlier in self._earlier if not text.startswith(earlier)]
+        self._earlier = [text, *others]
+        return response
+
+
+def _as_one_text(tools: list[Json] | None, messages: list[Json]) -> str:
+    """The model reads one string, and the tools usually come at its start."""
+    return "".join(agent.as_text(part) for part in [*(tools or []), *messages])
+
+
+def _shared_start(earlier: str, text: str) -> int:
+    if text.startswith(earlier):  # the usual case, and far quicker
+        return len(earlier)
+    return len(os.path.commonprefix([earlier, text]))
+
+
+def _bar(cached: int, fresh: int) -> str:
+    share = cached / (cached + fresh)
+    bar = ("." * int(share * _BAR)).ljust(_BAR, "#")
+    return f"{bar} {fresh:6,} fresh, {share:4.0%} cached"
+
+
+def _surroundings(text: str, place: int) -> str:
+    """Show the first changed character between >> and <<."""
+    for key in agent.secret_keys():  # hide it before cutting, or a piece of it could show
+        text = text.replace(key, "*" * len(key))
+    before = text[:place][-_AROUND:]
+    after = text[place + 1 :][:_AROUND]
+    return agent.printable(f"{before}>>{text[place : place + 1]}<<{after}")
+
+
+def _server_count(response: Any) -> str:
+    if hasattr(response, "to_dict"):  # the library's own object
+        response = response.to_dict(warnings=False)
+    usage = response.get("usage") if isinstance(response, dict) else None
+    match usage:
+        case (
+            {"prompt_tokens": int(total), "prompt_tokens_details": {"cached_tokens": int(cached)}}
+            | {"prompt_tokens": int(total), "prompt_cache_hit_tokens": int(cached)}  # DeepSeek
+        ) if total:
+            return f"server: {cached / total:.0%}, {cached:,} of {total:,} tokens"
+    return "server: no count"  # which is not the same as 0
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    meter = Meter(ask)
+    agent.show_answer(agent.run_agent(question, ask=meter, max_steps=args.max_steps))
+    bill = f"{meter.fresh:,} fresh + {meter.cached:,} cached x {CACHED_PRICE} = {meter.cost:,.0f}"
+    print(f"Estimate, in characters and at an example price: {bill}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="See how much of each request is cached.")
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("cache")))
