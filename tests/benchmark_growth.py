@@ -16,6 +16,7 @@ import agent  # noqa: E402
 from lessons._shared.server import call, reply  # noqa: E402
 from lessons.chat import history  # noqa: E402
 from lessons.compaction import Compactor  # noqa: E402
+from lessons.scripted import ScriptedModel  # noqa: E402
 from lessons.streaming import stream_agent  # noqa: E402
 
 ROUNDS = 5
@@ -33,10 +34,21 @@ def resuming(turns, folder):
     history.save(folder / "chat.json", messages)
 
     def run():
-        ask = Compactor(lambda messages, **_: reply("A scripted reply."))
+        ask = Compactor(ScriptedModel("A scripted reply.", repeat=True))
         agent.run_agent("And now?", ask=ask, messages=history.resume(folder / "chat.json", None))
 
     return run
+
+
+def compacting(steps, _):
+    """One turn, far past the budget, which has to be cut between its steps."""
+    messages = [{"role": "user", "content": "Question"}]
+    for n in range(steps):
+        messages += [
+            {"role": "assistant", "content": "", "tool_calls": [call(id=f"c{n}")]},
+            {"role": "tool", "tool_call_id": f"c{n}", "content": "result " * 80},
+        ]
+    return lambda: Compactor(ScriptedModel("A scripted reply.", repeat=True))(messages)
 
 
 def assembling(count, _):
@@ -65,7 +77,11 @@ def seconds(prepare, size):
 
 if __name__ == "__main__":
     met = True
-    for prepare, size, unit in [(resuming, 300, "turns"), (assembling, 10_000, "fragments")]:
+    for prepare, size, unit in [
+        (resuming, 300, "turns"),
+        (compacting, 400, "steps"),
+        (assembling, 10_000, "fragments"),
+    ]:
         usual, large = seconds(prepare, size), seconds(prepare, size * 10)
         print(f"{prepare.__name__} {size} {unit}: {usual:.3f} s; ten times that: {large:.3f} s")
         met &= large <= 20 * usual

@@ -1,0 +1,71 @@
+"""Build what is sent from what is kept.
+
+    system, the summary and the carried results, the question, the messages from the cut on
+
+A view holds positions, and no copy of any result. So while it stays the same, a longer history
+gives a request that only adds to the last one. And a result that the chat has since withheld
+cannot come back through it.
+"""
+
+import json
+from dataclasses import dataclass, field, replace
+
+import agent
+from agent import Json
+from lessons._shared.sendable import sendable
+
+_NOTE = " [The rest was left out to fit the context. Ask for a smaller part if you need it.]"
+
+
+@dataclass(frozen=True)
+class View:
+    cut: int = 0  # the summary stands for the messages before this one
+    summary: str = ""
+    carried: dict[int, str] = field(default_factory=dict)  # results before the cut, with labels
+    limits: dict[int, int] = field(default_factory=dict)  # the characters to send of a result
+
+    def of(self, messages: list[Json]) -> list[Json]:
+        """Return the messages to send. They are copies, in a form that every server takes."""
+        later = [self.message(messages, index) for index in range(self.cut, len(messages))]
+        if not self.cut:
+            return sendable(later)
+        system = messages[:1] if messages[0]["role"] == "system" else []
+        return sendable([*system, self._opening(messages), *self._question(messages), *later])
+
+    def message(self, messages: list[Json], index: int) -> Json:
+        if index not in self.limits:
+            return messages[index]
+        whole = agent.as_text(messages[index]["content"])
+        short = whole[: self.limits[index]] + _NOTE
+        return {**messages[index], "content": min(whole, short, key=len)}
+
+    def limiting(self, results: list[int], limit: int) -> "View":
+        return replace(self, limits=self.limits | dict.fromkeys(results, limit))
+
+    def _opening(self, messages: list[Json]) -> Json:
+        parts = [f"[Summary of the earlier conversation]\n{self.summary}"]
+        for index, label in self.carried.items():
+            parts.append(f"[{label}]\n{self.message(messages, index)['content']}")
+        # Not a system message: it may repeat what a web page said, and must not gain authority.
+        return {"role": "user", "content": "\n\n".join(parts)}
+
+    def _question(self, messages: list[Json]) -> list[Json]:
+        """If the cut falls inside a turn, that turn's question is still sent word for word."""
+        if self.cut == len(messages) or messages[self.cut]["role"] == "user":
+            return []
+        questions = [message for message in messages[: self.cut] if message["role"] == "user"]
+        return questions[-1:]
+
+
+def can_cut_before(messages: list[Json], index: int) -> bool:
+    """Never between a call and its result, nor between a question and the first reply."""
+    after_a_reply = messages[index - 1]["role"] in ("assistant", "tool")
+    return after_a_reply and messages[index]["role"] != "tool"
+
+
+def is_failure(result: Json) -> bool:
+    return agent.as_text(result["content"]).startswith('{"ok": false')
+
+
+def size(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False))
