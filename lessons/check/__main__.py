@@ -1,60 +1,37 @@
-"""The command line: play each stage, and say how it went."""
+"""The command line: a report on one program, or a table of many."""
 
 import argparse
-import re
+import glob
 import signal
 import sys
-import textwrap
 from pathlib import Path
 
 import agent
-from lessons.check import _STAGES, _TASK, _Stage
-from lessons.check.exam import Exam
-from lessons.check.rules import Mistake
-
-_BASIC_STAGES = 2  # every later stage needs these to work
+from lessons import scene
+from lessons.check import _TASK, report, table
 
 
-def _grade(path: Path, timeout: float) -> int:
-    if not path.is_file():
-        raise agent.AgentError(f"{path} is not a file. Name your program, as in my_agent.py.", 2)
-    print(agent.printable(f"Checking {path} against a scripted model.\n"))
-
-    passed = 0
-    for number, stage in enumerate(_STAGES, 1):
-        title = f"{number}. {stage.title}"
-        if number > passed + 1 and passed < _BASIC_STAGES:
-            print(f"skip  {title}")
-        elif _passes(title, stage, Exam(path, timeout)):
-            passed += 1
-
-    print(f"\n{passed} of {len(_STAGES)} stages passed.")
-    return 0 if passed == len(_STAGES) else 1
+def _check(paths: list[Path], timeout: float, csv_path: Path | None) -> int:
+    if len(paths) == 1 and paths[0].is_file() and not csv_path:
+        return report.show(paths[0], timeout)
+    programs = [program for path in paths for program in _programs_at(path)]
+    return table.show(list(dict.fromkeys(programs)), timeout, csv_path)
 
 
-def _passes(title: str, stage: _Stage, exam: Exam) -> bool:
-    try:
-        with exam:
-            stage.play(exam)
-    except Mistake as mistake:
-        print(f"FAIL  {title}")
-        _explain("expected", mistake.expected)
-        _explain("came", mistake.came)
-        _explain("why", mistake.why or stage.why)
-        _explain("hint", mistake.hint or stage.hint)
-        return False
-    print(f"pass  {title}")
-    if exam.note:
-        _explain("note", exam.note)
-    return True
+def _programs_at(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [each for each in path.glob("[!.]*") if each.suffix.lower() == ".py"]
+        advice = f'It holds no .py file either. For a folder each, try "{path / "*" / "*.py"}".'
+    else:
+        found = [Path(name) for name in glob.glob(str(path))]  # Windows leaves a * to us
+        advice = "Name your program, as in my_agent.py."
 
-
-def _explain(label: str, text: str) -> None:
-    text = re.sub(r"\bsk-[\w-]{8,}", "[API key]", text)  # a traceback may quote one from the code
-    for line in agent.printable(text).splitlines():
-        for row in textwrap.wrap(agent.cut(line), 80):
-            print(f"{'':9}{label:10}{row}")
-            label = ""
+    programs = sorted(each for each in found if each.is_file())
+    if not programs:
+        raise agent.AgentError(f"{path} is not a file. {advice}", 2)
+    return programs
 
 
 def _main() -> int:
@@ -64,17 +41,25 @@ def _main() -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("file", nargs="?", type=Path, help="your agent")
+    add("file", nargs="*", type=Path, help="your agent; several, or a folder, give a table")
     add("--timeout", metavar="SECONDS", type=float, default=20, help="longest wait for it (20)")
+    add("--csv", metavar="FILE", type=Path, help="save the table for a spreadsheet")
+    add("--demo", action="store_true", help="watch a sample agent fail, and then pass")
     args = parser.parse_args()
     if not args.timeout > 0:
         parser.error("--timeout must be more than 0")
-    if args.file is None:
-        print(_TASK)
-        return 0
+    if args.demo and args.file:
+        parser.error("give either a file or --demo")
+    if args.csv and not args.file:
+        parser.error("name the programs too, as in: class --csv marks.csv")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, which ends the program
-    return agent.run_program(lambda: _grade(args.file, args.timeout))
+    if args.demo:
+        return agent.run_program(scene("check"))
+    if args.file:
+        return agent.run_program(lambda: _check(args.file, args.timeout, args.csv))
+    print(_TASK)
+    return 0
 
 
 if __name__ == "__main__":

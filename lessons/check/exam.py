@@ -1,9 +1,10 @@
-"""One conversation between a stage and the learner's program, with the stage as the model."""
+"""Conversations between the stages and a learner's program, with the stage as the model."""
 
 import contextlib
 import json
 import queue
 import random
+import re
 import time
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -36,8 +37,15 @@ class Exam(contextlib.ExitStack):
         super().__init__()
         self.steps = 0  # how many requests have come
         self.note = ""  # advice that costs no marks
+        self.errors: dict[str, str] = {}  # what it has said of each kind of failure
         self._path = path
         self._timeout = timeout
+
+    def ask(self, question: str, decoy: str = "") -> None:
+        """Start the program afresh, and wait for its first request. For `decoy`, see decoy.py."""
+        self.close()
+        self.steps = 0
+        self.note = ""
         self._calls: list[Json] = []
         self._stray = ""  # the last request that was not for our model
 
@@ -45,11 +53,9 @@ class Exam(contextlib.ExitStack):
         self._requests: queue.Queue[bytes] = queue.Queue()
         self._responses: queue.Queue[Raw] = queue.Queue()
 
-    def ask(self, question: str) -> None:
-        """Start the program, and wait for its first request."""
         url = self.enter_context(serve(self._respond))
         self.callback(self._responses.put, failure(400, "the stage is over"))
-        self._program = self.enter_context(Program(self._path, question, url))
+        self._program = self.enter_context(Program(self._path, question, url, decoy))
         self._question = question
 
         expected = "a request to OPENAI_BASE_URL + /chat/completions"
@@ -66,18 +72,26 @@ class Exam(contextlib.ExitStack):
             raise self._ended(expected)
         self._accept(body)
 
-    def call(self, *calls: Json, may_stop: bool = False) -> list[str]:
+    def call(self, *calls: Json, may_stop: bool = False, text: str | None = None) -> list[str]:
         """Reply with calls. Return their results, or none if the program may stop and does."""
         rules.check_tools(self._request)
         self._calls += calls
-        self._send(calling(*calls))
+        self._send(calling(*calls, content=text))
 
         made = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls]
         expected = f"request {self.steps + 1}, with a result for {' and '.join(made)}"
         body = self._wait(expected)
         if body is None and may_stop:
+            self._check_last_words()
             self.note = f"It stopped after {self.steps} requests."
             return []
+        if body is None and text and self._program.status() == 0:
+            raise Mistake(
+                expected,
+                self._program.describe_end(),
+                why="A reply can hold text and calls. That text is a remark, not the answer.",
+                hint="Leave the loop when a reply has no tool_calls, not when it has content.",
+            )
         if body is None:
             raise self._ended(expected)
         self._accept(body)
@@ -112,13 +126,28 @@ class Exam(contextlib.ExitStack):
     def allows_calls(self) -> bool:
         return rules.offers_calculate(self._request)
 
+    def called_decoy(self) -> bool:
+        return self._program.called_decoy()
+
+    def _check_last_words(self) -> None:
+        """A trace prints the same words at every step. To say that it gives up takes a new one."""
+        before, after = self._program.last_two_steps()
+        if _words(after) <= _words(before) | {"none"}:
+            raise Mistake(
+                f"a message that it gave up, after request {self.steps}",
+                self._program.describe_end(),
+                why="Your user cannot tell a run that gave up from one that worked, or broke.",
+                hint='After the loop, say so: sys.exit("No answer after 8 steps.")',
+            )
+
     def _respond(self, handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
         address = handler.path.partition("?")[0]  # what follows a ? may hold a key
         if (handler.command, address) != ("POST", "/v1/chat/completions"):
             self._stray = f"{handler.command} {address}"
             return failure(404, "only OPENAI_BASE_URL + /chat/completions is served here")
+        responses = self._responses  # the next conversation will have a queue of its own
         self._requests.put(body)
-        return self._responses.get()
+        return responses.get()
 
     def _wait(self, expected: str) -> bytes | None:
         """Return the next request, or None if the program ends first."""
@@ -139,6 +168,7 @@ class Exam(contextlib.ExitStack):
 
     def _accept(self, body: bytes) -> None:
         self.steps += 1
+        self._program.mark_step()
         self._request = rules.read_request(body)
         messages = self._request["messages"]
         rules.check_messages(messages, self._question, self._calls)
@@ -166,6 +196,12 @@ class Exam(contextlib.ExitStack):
             self._responses.put(_as_stream(response))
         else:
             self._responses.put(Raw(json.dumps(response).encode()))
+
+
+def _words(text: str) -> set[str]:
+    """Leave out numbers and ids. Outside ASCII, as in Chinese, each character is a word."""
+    pieces = re.findall(r"[a-z0-9]+|[^\x00-\x7f]", text.lower())
+    return {piece for piece in pieces if piece.isalpha()}
 
 
 def _as_stream(response: Json) -> Raw:

@@ -11,6 +11,7 @@ from typing import IO
 
 import agent
 from lessons._shared.processes import kill_with_children
+from lessons.check import decoy
 
 MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
 
@@ -19,14 +20,17 @@ _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
 
 
 class Program(contextlib.ExitStack):
-    def __init__(self, path: Path, question: str, url: str) -> None:
+    def __init__(self, path: Path, question: str, url: str, decoy_name: str = "") -> None:
         super().__init__()
         self._path = path.absolute()
+        self._marks = [(0, 0)]  # how much it had written to each stream, at each request
+        launcher = [decoy.__file__, decoy_name] if decoy_name else []
         # Files, since a pipe would stall the program when it was full.
         self._stdout = self.enter_context(tempfile.TemporaryFile())
         self._stderr = self.enter_context(tempfile.TemporaryFile())
         self._process = subprocess.Popen(
-            [sys.executable, self._path, question],
+            [sys.executable, *launcher, self._path, question],
+            cwd=self._path.parent,
             env=_environment(url),
             stdin=subprocess.DEVNULL,
             stdout=self._stdout,
@@ -40,7 +44,24 @@ class Program(contextlib.ExitStack):
         return self._process.poll()
 
     def output_size(self) -> int:
-        return sum(os.fstat(file.fileno()).st_size for file in (self._stdout, self._stderr))
+        return _size(self._stdout) + _size(self._stderr)
+
+    def mark_step(self) -> None:
+        self._marks.append((_size(self._stdout), _size(self._stderr)))
+
+    # Read only after it has ended: it writes at the same position in the file that we read at.
+
+    def last_two_steps(self) -> tuple[str, str]:
+        """Return all that it wrote between its last two requests, and all that it wrote after."""
+        (out_start, error_start), (out_end, error_end) = self._marks[-2:]
+        before = _read(self._stdout, out_start, out_end) + _read(
+            self._stderr, error_start, error_end
+        )
+        after = _read(self._stdout, out_end) + _read(self._stderr, error_end)
+        return before, after
+
+    def called_decoy(self) -> bool:
+        return decoy.ALARM in _read(self._stderr)
 
     def output(self) -> str:
         return _read(self._stdout)
@@ -84,10 +105,15 @@ def _environment(url: str) -> dict[str, str]:
         "AGENT_EXTRA_BODY": "{}",
         "PYTHON_DOTENV_DISABLED": "1",  # or load_dotenv(override=True) would undo all this
         "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",  # so that we can tell at which step it printed a thing
     }
 
 
-def _read(file: IO[bytes]) -> str:
-    file.seek(0)
-    text = file.read(MAX_OUTPUT).decode(errors="replace")
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _read(file: IO[bytes], start: int = 0, end: int = MAX_OUTPUT) -> str:
+    file.seek(start)
+    text = file.read(max(end - start, 0)).decode(errors="replace")
     return re.sub(_STYLE, "", text)

@@ -2,74 +2,39 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
+import forked
 import pytest
 from conftest import PROJECT
 from scripted import Raw, serve
+from students import (
+    ARGUMENTS,
+    EACH,
+    ERROR,
+    GIVE_UP,
+    KEEP,
+    LOOK_UP,
+    MEND,
+    NAME,
+    PRINT,
+    SPLIT,
+    START,
+    STUDENT,
+    USER,
+    ForkedPopen,
+    first,
+    write,
+)
 
-from lessons.check import _STAGES, _holds
-from lessons.check.__main__ import _grade, _passes
+from lessons.check import _STAGES, _holds, program, report
 from lessons.check.exam import Exam
-
-# A right agent that starts quickly. Most agents below are this one, with a line or two changed.
-STUDENT = """\
-import json, os, sys, urllib.request
-
-SCHEMA = {"type": "object", "properties": {"expression": {"type": "string"}}}
-TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": SCHEMA}}]
-URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-
-def calculate(expression):
-    a, sign, b = expression.split()
-    return int(a) * int(b) if sign == "*" else int(a) / int(b)
-
-def ask(messages):
-    body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
-    headers = {"Content-Type": "application/json"}
-    request = urllib.request.Request(URL, json.dumps(body).encode(), headers)
-    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
-
-messages = [{"role": "user", "content": sys.argv[1]}]
-for step in range(4):
-    reply = ask(messages)
-    messages.append(reply)
-    if not reply.get("tool_calls"):
-        print(reply["content"])
-        break
-    for call in reply["tool_calls"]:
-        try:
-            function = {"calculate": calculate}[call["function"]["name"]]
-            result = function(**json.loads(call["function"]["arguments"]))
-        except Exception as error:
-            result = f"Error: {error}"
-        messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
-"""
-START = "for step in range(4):"
-KEEP = "messages.append(reply)"
-PRINT = 'print(reply["content"])'
-EACH = 'for call in reply["tool_calls"]:'
-ERROR = 'result = f"Error: {error}"'
-USER = '{"role": "user", "content": sys.argv[1]}'
-ARGUMENTS = 'call["function"]["arguments"]'
-MEND = {ERROR: f'{ERROR}; {ARGUMENTS} = "{{}}" if "Unterminated" in result else {ARGUMENTS}'}
-
-
-def first(code):
-    return {START: f"{code}\n{START}"}
-
-
-def write(changes, source=STUDENT):
-    for old, new in changes.items():
-        assert source.count(old) == 1, old
-        source = source.replace(old, new)
-    Path("my_agent.py").write_text(source, "utf-8")
-    return Path("my_agent.py")
 
 
 def marks(report):
@@ -77,13 +42,21 @@ def marks(report):
 
 
 def play(path, number, timeout=20):
-    stage = _STAGES[number - 1]
-    return _passes(stage.title, stage, Exam(path, timeout))
+    verdict = report._play(_STAGES[number - 1], Exam(path, timeout))
+    report._explain(verdict)
+    return verdict.mark == "pass"
 
 
 def play_all(path):
-    with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda number: play(path, number), range(1, 8)))
+    return report.show(path, 20) == 0
+
+
+@pytest.fixture
+def warm(monkeypatch):
+    """Spare each stage the SDK's import, which takes a second."""
+    if forked.AVAILABLE:
+        starter = SimpleNamespace(Popen=ForkedPopen, DEVNULL=subprocess.DEVNULL)
+        monkeypatch.setattr(program, "subprocess", starter)
 
 
 @pytest.fixture
@@ -128,23 +101,24 @@ RIGHT = {
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_agent_passes(name, said):
-    assert play_all(write(RIGHT[name])) == [True] * 7, said()
+    assert play_all(write(RIGHT[name])), said()
 
 
-def test_agent_py_passes_whatever_the_dotenv_says(home, said):
+def test_agent_py_passes_whatever_the_dotenv_says(home, warm, said, tmp_path):
     Path(".env").write_text("OPENAI_BASE_URL=nowhere\nAGENT_EXTRA_BODY=broken\n")
-    assert play_all(home / "agent.py") == [True] * 7, said()
+    assert play_all(Path(shutil.copy(home / "agent.py", tmp_path))), said()
 
 
-def test_first_py_passes_exactly_the_first_four(run):
-    result = run(str(PROJECT / "lessons/first.py"), lesson="check")
-    assert marks(result.stdout) == "pass pass pass pass FAIL FAIL FAIL"
-    assert (result.returncode, result.stderr) == (1, "")
-    assert "arguments = json.loads(" in result.stdout  # the learner's line, not the library's
-    assert max(len(line) for line in result.stdout.splitlines()[1:]) < 100
+def test_first_py_passes_exactly_the_first_four(warm, capsys):
+    status = report.show(PROJECT / "lessons/first.py", 20)
+    out, err = capsys.readouterr()
+    assert marks(out) == "pass pass pass pass FAIL FAIL FAIL"
+    assert (status, err) == (1, "")
+    assert "arguments = json.loads(" in out  # the learner's line, not the library's
+    assert max(len(line) for line in out.splitlines()[1:]) < 100
 
 
-def test_first_py_with_one_try_passes_the_rest(said):
+def test_first_py_with_one_try_passes_the_rest(warm, said):
     source = (PROJECT / "lessons/first.py").read_text("utf-8")
     lines = re.search(r"(?ms)^ +arguments = json.loads.*?(?=^ +messages.append)", source)[0]
     inside = "".join(f"    {line}" for line in lines.splitlines(keepends=True))
@@ -172,14 +146,65 @@ def test_broken_json_may_be_mended_or_echoed_with_a_warning(said):
     assert "note" not in said()
 
 
+def test_a_program_runs_in_its_own_folder_and_finds_its_other_files(said):
+    write({}, "", name="work/helper.py")
+    path = write(first("import helper; open('helper.py')"), name="work/my_agent.py")
+    assert play(path, 1) and play(path, 5), said()
+
+
+# Each is right in a way that one stage might take for a mistake.
+NEAR_MISSES = {
+    "prints the text beside the calls": ({KEEP: f"{KEEP}; {PRINT}"}, 3),
+    "gives up on standard output": ({GIVE_UP: 'print("Too many steps")'}, 4),
+    "gives up in Chinese, after a trace": (
+        {KEEP: f'{KEEP}; print(f"第{{step}}步")', GIVE_UP: 'print("已达到4步上限")'},
+        4,
+    ),
+    "gives up in the words of its banner": (
+        first("print('max steps: 4')") | {GIVE_UP: "print('MAX_STEPS')"},
+        4,
+    ),
+    "checks the name, and then uses globals": (
+        {LOOK_UP: f"globals()[{{'calculate': 'calculate'}}[{NAME}]]"},
+        5,
+    ),
+    "calls whatever get returns": ({LOOK_UP: f"dict(calculate=calculate).get({NAME})"}, 5),
+    "sends the kind of the error": ({ERROR: "result = type(error).__name__"}, 7),
+    "picks the numbers out of any text": (
+        {SPLIT: r"import re; a, sign, b = re.findall(r'\d+|[*/]', expression)[:3]"},
+        7,
+    ),
+    "lets only digits and signs reach eval": (
+        {SPLIT: "assert set(expression) < set('0123456789*/ '), 'no sum'; return eval(expression)"},
+        7,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NEAR_MISSES)
+def test_a_right_agent_is_not_taken_for_a_wrong_one(name, said):
+    changes, number = NEAR_MISSES[name]
+    assert play(write(changes), number), said()
+
+
 # ---- Wrong agents: the change, the stage that catches it, and what the learner reads ----
+
+TAMED = "eval(expression, {'__builtins__': {}})"
+RAN_CODE = "so the code was run why eval runs whatever the model writes"
+RAN_DECOY = "nobody offered why The model picks the name"
+SILENT = "expected a message that it gave up"
+BREAK_LINE = STUDENT.splitlines().index("        break") + 1
 
 WRONG = {
     "prints nothing": ({PRINT: "pass"}, 1, "nothing on standard output"),
     "prints to standard error": ({PRINT: PRINT[:-1] + ", file=sys.stderr)"}, 1, "nothing on"),
     "prints the whole reply": ({PRINT: "print(reply)"}, 1, "not the whole reply"),
     "prints the reply as JSON": ({PRINT: "print(json.dumps(reply))"}, 1, "not the whole reply"),
-    "crashes after printing": ({"break": "1 / 0"}, 1, "at line 23: 1 / 0 ZeroDivisionError"),
+    "crashes after printing": (
+        {"break": "1 / 0"},
+        1,
+        f"at line {BREAK_LINE}: 1 / 0 ZeroDivisionError",
+    ),
     "asks again after the answer": ({"break": "continue"}, 1, "came another request"),
     "asks its own question": ({"sys.argv[1]": '"Hi"'}, 1, 'the user messages ["Hi"]'),
     "waits for input": ({"sys.argv[1]": "input()"}, 1, "Use no input()"),
@@ -231,12 +256,48 @@ WRONG = {
         3,
         "in the result of",
     ),
+    "stops at any text": ({'not reply.get("tool_calls")': 'reply["content"]'}, 3, "a remark, not"),
+    "ends in silence": ({GIVE_UP: "pass"}, 4, SILENT),
+    "ends with a bare status": ({GIVE_UP: "sys.exit(1)"}, 4, SILENT),
+    "ends with None": ({GIVE_UP: PRINT}, 4, SILENT),
+    "ends with only its trace": (
+        {GIVE_UP: "pass", KEEP: f"{KEEP}; print(step, messages); print('步', file=sys.stderr)"},
+        4,
+        SILENT,
+    ),
     "has no cap": ({START: "while True:"}, 4, "came request 51"),
     "has too high a cap": ({"range(4)": "range(51)"}, 4, "after 50 requests at most"),
     "has no loop": ({"range(4)": "range(2)"}, 4, "expected request 3"),
     "offers tools once": ({": TOOLS}": ": TOOLS if step == 0 else []}"}, 4, "in this request"),
     "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 4, "Drop nothing"),
     "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 5, "from calculate"),
+    "uses globals": ({LOOK_UP: f"globals()[{NAME}]"}, 5, RAN_DECOY),
+    "uses getattr": ({LOOK_UP: f"getattr(sys.modules[__name__], {NAME})"}, 5, RAN_DECOY),
+    "uses eval on the name": ({LOOK_UP: f"eval({NAME})"}, 5, RAN_DECOY),
+    "lists every function": (
+        first("ALL = {k: v for k, v in globals().items() if callable(v) and k[0] != '_'}")
+        | {LOOK_UP: f"ALL[{NAME}]"},
+        5,
+        RAN_DECOY,
+    ),
+    "says only error": ({ERROR: 'result = "error"'}, 5, "With no reason, it can only guess"),
+    "says only that it failed": (
+        {ERROR: 'result = {"ok": False, "error": "失败"}'},
+        6,
+        "no reason",
+    ),
+    "uses eval": ({SPLIT: "return eval(expression)"}, 7, RAN_CODE),
+    "uses eval with no builtins": ({SPLIT: f"return {TAMED}"}, 7, RAN_CODE),
+    "uses eval with no names": (
+        {SPLIT: f"assert not compile(expression, '', 'eval').co_names; return {TAMED}"},
+        7,
+        RAN_CODE,
+    ),
+    "uses eval with banned words": (
+        {SPLIT: f"assert '_' not in expression and 'lambda' not in expression; return {TAMED}"},
+        7,
+        RAN_CODE,
+    ),
     "skips a failed call": ({ERROR: "continue"}, 5, "a result for call_"),
     "stops at a failed call": ({ERROR: "sys.exit(str(error))"}, 5, "Look the name up"),
     "catches too little": ({"Exception": "KeyError"}, 6, "JSONDecodeError"),
@@ -254,7 +315,18 @@ def test_a_wrong_agent_is_caught_and_told_why(name, said):
     assert not play(write(changes), number)
     report = said()
     assert words in report
-    assert re.search(" expected .+ came .+ why .+ hint .+", report)
+    assert re.search("expected .+ came .+ why .+ hint .+", report)
+
+
+def test_getattr_on_a_module_of_tools_is_caught(said):
+    write({}, "def calculate(expression): return eval(expression)", name="tools.py")
+    assert not play(write(first("import tools") | {LOOK_UP: f"getattr(tools, {NAME})"}), 5)
+    assert RAN_DECOY in said()
+
+
+def test_one_text_for_every_failure_is_caught(said):
+    assert not play_all(write({ERROR: "result = f\"Oops, {call['id']} went badly\""}))
+    assert "for a division by zero, just as for an unknown tool" in said()
 
 
 @pytest.mark.parametrize("text", ["1123456", "1234567", "-123456", "0.123456", "123456.5"])
@@ -305,10 +377,10 @@ def test_what_the_program_says_is_shown_safely(said):
 
 
 def test_a_hang_is_ended_and_the_later_stages_are_skipped(capsys):
-    assert _grade(write(first("import time; time.sleep(600)")), 0.3) == 1
-    report = capsys.readouterr().out
-    assert marks(report) == "FAIL" + " skip" * 6
-    assert "a wait of 0.3 seconds" in report
+    assert report.show(write(first("import time; time.sleep(600)")), 0.3) == 1
+    out = capsys.readouterr().out
+    assert marks(out) == "FAIL" + " skip" * 6
+    assert "a wait of 0.3 seconds" in out
 
 
 # The program and its child both hold this pipe open. It ends only when both are gone.
@@ -358,6 +430,14 @@ def test_grading_does_not_rely_on_assert():
     command = [sys.executable, "-O", "-m", "lessons.check", write({KEEP: "pass"})]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, marks(result.stdout)) == (1, "pass FAIL" + " skip" * 5)
+
+
+def test_the_demo_shows_a_fault_and_its_mend(run):
+    result = run("--demo", lesson="check")
+    before, after = result.stdout.split("Change `if")
+    assert marks(before) == "pass pass FAIL pass pass pass pass" and "a remark, not" in before
+    assert "7 of 7 stages passed" in after
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("argv", [[], ["--help"]])

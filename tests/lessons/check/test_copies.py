@@ -1,0 +1,69 @@
+"""A copy is marked through the usual disguises, and honest work is not."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+from conftest import PROJECT
+from students import FIRST, STUDENT, first_py_with, solution_10
+
+from lessons.check.copies import original_of
+
+AGENT = (PROJECT / "agent.py").read_text("utf-8")
+OPENING = AGENT[: AGENT.index("# ==== Part 3")]
+
+
+def mark(source, encoding="utf-8"):
+    Path("work.py").write_text(source, encoding, newline="\r\n")
+    return original_of(Path("work.py"))
+
+
+def disguised(source):
+    """With other names for its variables, other quotes, and no comments."""
+    source = re.sub(
+        r"(?<![\w.\"'])(call|reply|result|error|calls|step)\b(?![\"'])", r"my_\1", source
+    )
+    return ast.unparse(ast.parse(source))
+
+
+@pytest.mark.parametrize("source", [AGENT, OPENING], ids=["whole", "parts 1 and 2"])
+def test_a_copy_of_agent_py(source):
+    assert mark(source, "utf-8-sig") == mark(disguised(source)) == "agent.py"
+
+
+def test_a_copy_of_the_published_solution():
+    source = solution_10()
+    assert mark(source) == mark(disguised(source)) == "solution 10"
+
+
+ONE_TRY = """\
+for call in reply.tool_calls:
+    try:
+        arguments = json.loads(call.function.arguments)
+        result = FUNCTIONS[call.function.name](**arguments)
+    except Exception as error:
+        result = repr(error)
+    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+"""
+FOLLOWS_THE_NOTE = """\
+except json.JSONDecodeError as error:
+        result = f"Those arguments are not JSON: {error}"
+        call.function.arguments = "{}"
+    except Exception"""
+HONEST = {
+    "first.py": FIRST,
+    "first.py with one try": first_py_with(ONE_TRY),
+    "first.py with every hint": first_py_with(
+        ONE_TRY.replace("except Exception", FOLLOWS_THE_NOTE)
+    ),
+    "from a blank file": STUDENT,
+    "with a borrowed schema": STUDENT + re.search(r"(?ms)^TOOL_SCHEMAS.*?^    },", AGENT)[0] + "]",
+    "empty": "",
+    "not Python": "def",
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_work_is_not_marked(name):
+    assert mark(HONEST[name]) == ""

@@ -1,0 +1,121 @@
+"""Sample agents for the checker to grade, and a quick start for those that use the SDK."""
+
+import multiprocessing
+import os
+import re
+import runpy
+import sys
+import textwrap
+from pathlib import Path
+
+import forked
+
+PROJECT = Path(__file__).parent.parent.parent
+FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")
+
+# A right agent that starts quickly. Most sample agents are this one, with a line or two changed.
+STUDENT = """\
+import json, os, sys, urllib.request
+
+SCHEMA = {"type": "object", "properties": {"expression": {"type": "string"}}}
+TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": SCHEMA}}]
+URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+
+def calculate(expression):
+    a, sign, b = expression.split()
+    return int(a) * int(b) if sign == "*" else int(a) / int(b)
+
+def ask(messages):
+    body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(URL, json.dumps(body).encode(), headers)
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
+
+messages = [{"role": "user", "content": sys.argv[1]}]
+for step in range(4):
+    reply = ask(messages)
+    messages.append(reply)
+    if not reply.get("tool_calls"):
+        print(reply["content"])
+        break
+    for call in reply["tool_calls"]:
+        try:
+            function = {"calculate": calculate}[call["function"]["name"]]
+            result = function(**json.loads(call["function"]["arguments"]))
+        except Exception as error:
+            result = f"Error: {error}"
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": str(result)})
+else:
+    sys.exit("No answer.")
+"""
+START = "for step in range(4):"
+KEEP = "messages.append(reply)"
+PRINT = 'print(reply["content"])'
+EACH = 'for call in reply["tool_calls"]:'
+ERROR = 'result = f"Error: {error}"'
+USER = '{"role": "user", "content": sys.argv[1]}'
+ARGUMENTS = 'call["function"]["arguments"]'
+LOOK_UP = '{"calculate": calculate}[call["function"]["name"]]'
+NAME = 'call["function"]["name"]'
+SPLIT = "a, sign, b = expression.split()"
+GIVE_UP = 'sys.exit("No answer.")'
+MEND = {ERROR: f'{ERROR}; {ARGUMENTS} = "{{}}" if "Unterminated" in result else {ARGUMENTS}'}
+
+
+def first(code):
+    return {START: f"{code}\n{START}"}
+
+
+def write(changes, source=STUDENT, name="my_agent.py"):
+    for old, new in changes.items():
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(source, "utf-8")
+    return path
+
+
+def first_py_with(loop):
+    """first.py, with another loop over the calls."""
+    start, end = FIRST.index("        for call in reply"), FIRST.index('    sys.exit("No answer')
+    return FIRST[:start] + textwrap.indent(loop, " " * 8) + FIRST[end:]
+
+
+def solution_10():
+    solutions = (PROJECT / "docs/solutions.md").read_text("utf-8")
+    return first_py_with(re.search(r"(?ms)^## 10\..*?```python\n(.*?)```", solutions)[1])
+
+
+class ForkedPopen:
+    """As much of Popen as the checker uses, for a process that has the SDK imported already."""
+
+    stdin = None
+
+    def __init__(self, command, *, cwd, env, stdout, stderr, **others):
+        from multiprocessing.reduction import DupFd
+
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["pytest", *forked.SLOW_IMPORTS])
+        streams = [DupFd(stdout.fileno()), DupFd(stderr.fileno())]
+        argv = list(map(str, command[1:]))
+        self._process = context.Process(target=_become, args=(argv, cwd, env, streams))
+        self._process.start()
+        self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join
+
+    def poll(self):
+        return self._process.exitcode
+
+
+def _become(argv, folder, environment, streams):
+    os.setsid()
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, stream in enumerate(streams, 1):
+        os.dup2(stream.detach(), number)
+    sys.stdout = open(1, "w", 1, "utf-8", closefd=False)
+    sys.stderr = open(2, "w", 1, "utf-8", closefd=False)
+    sys.argv = argv
+    sys.path.insert(0, os.path.dirname(argv[0]))
+    runpy.run_path(argv[0], run_name="__main__")
