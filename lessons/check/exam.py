@@ -132,7 +132,8 @@ class Exam(contextlib.ExitStack):
     def _check_last_words(self) -> None:
         """A trace prints the same words at every step. To say that it gives up takes a new one."""
         before, after = self._program.last_two_steps()
-        if _words(after) <= _words(before) | {"none"}:
+        after = re.sub(r"(?m)^.{0,16}\bNone\s*$", "", after)  # "Answer: None" does not say so
+        if _words(after) <= _words(before):
             raise Mistake(
                 f"a message that it gave up, after request {self.steps}",
                 self._program.describe_end(),

@@ -13,9 +13,10 @@ import forked
 PROJECT = Path(__file__).parent.parent.parent
 FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")
 
-# A right agent that starts quickly. Most sample agents are this one, with a line or two changed.
+# A right agent that starts quickly: even urllib would treble the time.
+# Most sample agents are this one, with a line or two changed.
 STUDENT = """\
-import json, os, sys, urllib.request
+import json, os, socket, sys
 
 SCHEMA = {"type": "object", "properties": {"expression": {"type": "string"}}}
 TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": SCHEMA}}]
@@ -27,9 +28,15 @@ def calculate(expression):
 
 def ask(messages):
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
-    headers = {"Content-Type": "application/json"}
-    request = urllib.request.Request(URL, json.dumps(body).encode(), headers)
-    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
+    return json.loads(post(json.dumps(body).encode()))["choices"][0]["message"]
+
+def post(data):
+    address, _, path = URL.removeprefix("http://").partition("/")
+    connection = socket.socket()
+    connection.connect(("127.0.0.1", int(address.split(":")[1])))
+    head = f"POST /{path} HTTP/1.0\\r\\nContent-Length: {len(data)}\\r\\n\\r\\n"
+    connection.sendall(head.encode() + data)
+    return connection.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2]
 
 messages = [{"role": "user", "content": sys.argv[1]}]
 for step in range(4):

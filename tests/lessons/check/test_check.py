@@ -259,7 +259,7 @@ WRONG = {
     "stops at any text": ({'not reply.get("tool_calls")': 'reply["content"]'}, 3, "a remark, not"),
     "ends in silence": ({GIVE_UP: "pass"}, 4, SILENT),
     "ends with a bare status": ({GIVE_UP: "sys.exit(1)"}, 4, SILENT),
-    "ends with None": ({GIVE_UP: PRINT}, 4, SILENT),
+    "ends with None": ({GIVE_UP: 'print("Answer:", reply["content"])'}, 4, SILENT),
     "ends with only its trace": (
         {GIVE_UP: "pass", KEEP: f"{KEEP}; print(step, messages); print('步', file=sys.stderr)"},
         4,
@@ -351,7 +351,8 @@ def test_a_request_for_another_server_never_gets_there(scheme, said):
     reached = []
     with serve(lambda handler, body: reached.append(body) or Raw(b"{}")) as url:
         other = url.replace("http://127.0.0.1", f"{scheme}://localhost")
-        assert not play(write({'os.environ["OPENAI_BASE_URL"]': repr(other)}), 1)
+        asking = f"import urllib.request; urllib.request.urlopen({other!r}, b'{{}}')"
+        assert not play(write(first(asking)), 1)
     assert reached == []
     assert re.search("localhost.* which was refused .*Take the address from OPENAI_BASE", said())
 
