@@ -57,8 +57,8 @@ def test_the_system_flag_wins(run, model):
 
 
 def test_several_files_each_run_once_and_displace_no_module(run):
-    Path("json.py").write_text("import sys\nassert sys.modules['json'].loads")
-    more = ["--load", "我的 tools/words.py", "--load", "json.py"]
+    Path("我的 tools/json.py").write_text("import sys\nassert sys.modules['json'].loads")
+    more = ["--load", "我的 tools/words.py", "--load", "我的 tools/json.py"]
     result = run("Hi", *FLAGS, *more, lesson="puppet", input='shout {"text": "hi"}\ndone\n')
     assert result.returncode == 0 and result.stdout.count("words is imported") == 1
     assert "HI!" in result.stdout and json.dumps("Be loud.") in result.stdout
