@@ -63,7 +63,8 @@ def test_the_schema_comes_from_the_signature_and_docstring():
 
 def test_arguments_are_validated_and_converted():
     assert tool(add)("1", "2") == 3
-    assert "must be of type integer" in execute("add", a="1", b="2")["error"]
+    assert execute("add", a="1", b=2.0)["result"] == 3
+    assert "must be of type integer" in execute("add", a="one", b="2")["error"]
     assert not execute("add", a=True)["ok"]
 
     @tool
@@ -102,6 +103,10 @@ def test_an_async_function_is_checked_and_awaited():
         await asyncio.sleep(0)
         return day.year
 
+    async def in_a_notebook():
+        return execute("year", day="2031-01-02")
+
+    assert asyncio.run(in_a_notebook())["result"] == 2031
     assert agent.TOOL_SCHEMAS[-1]["function"]["parameters"]["required"] == ["day"]
     assert execute("year", day="2030-01-02") == {"ok": True, "result": 2030}
     assert "valid date" in execute("year", day="soon")["error"]
