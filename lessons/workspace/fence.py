@@ -30,7 +30,7 @@ class Fence:
         patterns = [path for path in deny if _has_wildcard(path) or _is_bare(path)]
         self._patterns = {path: _Pattern(self.root, path) for path in patterns}
 
-        # In a folder that is open, only a file with such a name can be closed.
+        # In a folder that is open, only such a name can be closed.
         names = [re.escape(place.name.casefold()) for place in self._denied.values()]
         names += [fnmatch.translate(pattern.last_name) for pattern in self._patterns.values()]
         self._names_to_check = [_PRIVATE, *map(re.compile, names)]
@@ -57,7 +57,7 @@ class Fence:
             return None
 
     def _may_close(self, name: str) -> bool:
-        """A quick look at a plain file in an open folder. If this says no, so would `check`."""
+        """A quick look at a name, not a link, in an open folder. If not, `check` would open it."""
         spellings = {name.casefold(), _plain_name(name.casefold())}
         return any(rule.fullmatch(each) for rule in self._names_to_check for each in spellings)
 

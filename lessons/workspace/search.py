@@ -12,6 +12,7 @@ import math
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import regex  # like re, but a match can be given a time limit
 from pathspec import GitIgnoreSpec
@@ -81,13 +82,21 @@ class Search:
         for file, rules in _walk(self._fence, start):
             if time.monotonic() > deadline:
                 raise TimeoutError
+            if not glob:
+                yield file, rules
+                continue
             # A model may write the glob from the root, or from `path`.
-            names = (self._name(file), file.removeprefix(f"{start}{os.sep}").replace(os.sep, "/"))
-            if not glob or any(wanted.search(name, timeout=_SECONDS_A_FILE) for name in names):
+            names = {self._name(file), _relative(file, start)}
+            if any(wanted.search(name, timeout=_SECONDS_A_FILE) for name in names):
                 yield file, rules
 
     def _name(self, file: str) -> str:
-        return file.removeprefix(f"{self._fence.root}{os.sep}").replace(os.sep, "/")
+        return _relative(file, self._fence.root)
+
+
+def _relative(path: str, folder: Path) -> str:
+    start = str(folder).replace(os.sep, "/").removesuffix("/")
+    return path.replace(os.sep, "/").removeprefix(f"{start}/")
 
 
 class _Pattern:

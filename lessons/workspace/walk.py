@@ -45,15 +45,21 @@ def _below(fence: Fence, folder: str, rules: _Rules) -> Iterator[tuple[str, _Rul
 
     rules = _rules_in(folder) + rules
     for entry in entries:
-        if entry.is_symlink():  # one to a folder could lead round in a circle
-            if os.path.isfile(entry) and fence._real_if_open(entry.path):
-                yield entry.path, rules
-        elif entry.is_file():  # not a pipe: to read that would never end
-            if not fence._may_close(entry.name) or fence._real_if_open(entry.path):
-                yield entry.path, rules
-        elif entry.is_dir() and not _is_ignored(entry.path + os.sep, rules):
-            if fence._real_if_open(entry.path) == Path(entry.path):  # not so for a junction
-                yield from _below(fence, entry.path, rules)
+        is_link = entry.is_symlink()
+        needs_check = is_link or fence._may_close(entry.name)  # the full check is slow
+        if needs_check and not fence._real_if_open(entry.path):
+            continue
+
+        is_file = os.path.isfile(entry) if is_link else entry.is_file()
+        if is_file:  # not a pipe: to read that would never end
+            yield entry.path, rules
+        elif _is_plain_folder(entry.path) and not _is_ignored(entry.path + os.sep, rules):
+            yield from _below(fence, entry.path, rules)
+
+
+def _is_plain_folder(path: str) -> bool:
+    """A link to a folder, or a Windows junction, could lead out, or round in a circle."""
+    return os.path.isdir(path) and os.path.realpath(path) == path
 
 
 def _is_ignored(path: str, rules: _Rules) -> bool:

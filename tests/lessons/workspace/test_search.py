@@ -81,7 +81,8 @@ def test_a_path_narrows_the_search():
 
 
 @pytest.mark.parametrize(
-    "deny", ["secret", "*.PEM", "sub/*.pem", "sub/k.pem", "**/d/*", "k.pem", "[id].js", "./a.txt"]
+    "deny",
+    ["secret", "*.PEM", "sub/*.pem", "sub/k.pem", "**/d/*", "sub/d", "k.pem", "[id].js", "./a.txt"],
 )
 def test_a_search_sees_just_what_the_fence_opens(deny):
     make(dict.fromkeys("k.pem sub/K.pem sub/d/k.pem sub/secret [id].js .ENV.x".split(), "two"))
