@@ -7,7 +7,7 @@ from agent import Json
 from lessons._scenes import heading, say
 from lessons.responses.incoming import from_response
 from lessons.responses.outgoing import to_items
-from lessons.scripted import ScriptedModel
+from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
 The loop did not change, and saw only its usual messages. One function, its `ask`, turned them into
@@ -18,12 +18,8 @@ so it rides on our reply, and goes back with the next request.
 """
 
 _THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAAB"}
-_CALL = {
-    "type": "function_call",
-    "call_id": "call_1",
-    "name": "calculate",
-    "arguments": '{"expression": "6 * 7"}',
-}
+_FUNCTION = call("calculate", expression="6 * 7")["function"]
+_CALL = {"type": "function_call", "call_id": "call_1", **_FUNCTION}
 
 
 def play() -> None:

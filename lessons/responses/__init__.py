@@ -33,9 +33,6 @@ def translating(ask: Callable[..., Any]) -> Callable[..., Any]:
     return _Responses(ask) if isinstance(ask, agent.Connection) else ask
 
 
-_translating = translating
-
-
 class _Responses(agent.Connection):
     """The client, the settings and the advice are inherited. Only the request is new."""
 
