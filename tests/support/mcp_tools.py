@@ -3,11 +3,13 @@
 import argparse
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import mcp_old_server
 import pytest
@@ -90,3 +92,10 @@ def read(settings, path="mcp.json"):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(json.dumps({"mcpServers": {"s": settings}}))
     return lessons.mcp.config.read(Path(path)).usable["s"]
+
+
+def command_line(*argv):
+    """Run the lesson in this process, which has the SDK imported already. Return its status."""
+    with mock.patch.object(sys, "argv", ["mcp", *argv]), pytest.raises(SystemExit) as stop:
+        runpy.run_module("lessons.mcp", run_name="__main__")
+    return stop.value.code

@@ -68,9 +68,10 @@ def test_a_server_still_works_after_ctrl_c_stops_a_call():
 
 # The command line, with a model in the same process: the library for a real one is slow to import.
 HANGING = """
-import runpy, agent
+import runpy, agent, mcp.client.stdio
 from lessons.scripted import ScriptedModel, call
 agent.connect = lambda model: ScriptedModel(call("s__hang"))
+mcp.client.stdio.FORCE_KILL_TIMEOUT = 0.2  # how long a stubborn server is given
 runpy.run_module("lessons.mcp", run_name="__main__")
 """
 
@@ -79,8 +80,9 @@ runpy.run_module("lessons.mcp", run_name="__main__")
 def test_no_server_outlives_a_signal_or_a_second_one(request):
     def stop(number, fault, moment):
         os.mkdir(fault)
-        settings = old(fault=fault) | {"cwd": fault}
-        Path(f"{fault}.json").write_text(json.dumps({"mcpServers": {"s": settings}}))
+        # The noisy one makes the SDK write to its log, which only a real process would show.
+        servers = {"s": old(fault=fault) | {"cwd": fault}, "t": old(fault="noisy")}
+        Path(f"{fault}.json").write_text(json.dumps({"mcpServers": servers}))
         flags = ["--mcp", f"{fault}.json", "--mcp-trust", "s", "--quiet"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen([sys.executable, "-c", HANGING, *flags, "wait"], **pipes)

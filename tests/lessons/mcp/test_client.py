@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import PROJECT
 from mcp_tools import (
+    command_line,
     connected,
     needs_sdk,
     no_server_is_left,  # noqa: F401
@@ -67,9 +68,9 @@ def test_a_crash_shows_the_last_words_and_no_more():
     assert len(error) < 500
 
 
-def test_noise_never_reaches_the_terminal(model, run):
-    result = run(*save({"s": old(fault="noisy")}), "--quiet", "hello", lesson="mcp")
-    assert (result.returncode, result.stdout, result.stderr) == (0, "done\n", "")
+def test_noise_never_reaches_the_terminal(model, capfd):
+    assert command_line(*save({"s": old(fault="noisy")}), "--quiet", "hello") == 0
+    assert capfd.readouterr() == ("done\n", "")
 
 
 def test_a_start_that_never_ends_is_given_up(monkeypatch):

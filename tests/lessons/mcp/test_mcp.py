@@ -11,6 +11,7 @@ from pathlib import Path
 from conftest import PROJECT
 from mcp_tools import (
     BUILT_IN,
+    command_line,
     connected,
     needs_sdk,
     no_server_is_left,  # noqa: F401
@@ -23,12 +24,11 @@ from mcp_tools import (
 from scripted import call, calling, reply
 
 import agent
-import lessons.mcp
 
 pytestmark = needs_sdk
 
 
-def test_the_real_time_server_answers_through_the_loop(model, run):
+def test_the_real_time_server_answers_through_the_loop(model, monkeypatch, capsys):
     flags = save({"time": {"command": sys.executable, "args": ["-m", "mcp_server_time"]}})
     good = {"source_timezone": "UTC", "time": "12:00", "target_timezone": "Asia/Tokyo"}
     calls = [
@@ -36,8 +36,9 @@ def test_the_real_time_server_answers_through_the_loop(model, run):
         call("time__get_current_time", '{"timezone": "Mars/Olympus"}', "c2"),
     ]
     model.play(calling(*calls), reply("21:00"))
-    result = run(*flags, "Noon UTC in Tokyo?", lesson="mcp", input="y\ny\n")
-    assert (result.returncode, result.stdout) == (0, "21:00\n")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("y\ny\n"))
+    assert command_line(*flags, "Noon UTC in Tokyo?") == 0
+    assert capsys.readouterr().out == "21:00\n"
     converted, failed = model.results
     assert converted["result"]["target"]["datetime"].endswith("T21:00:00+09:00")
     assert not failed["ok"] and "Mars/Olympus" in failed["error"]
@@ -47,7 +48,7 @@ def test_the_real_time_server_answers_through_the_loop(model, run):
 
 def test_the_demo_needs_no_key_and_reads_no_file_of_yours(capsys):
     save({"unasked": old()})
-    assert agent.main(["--demo"], demo=lessons.scene("mcp")) == 0
+    assert command_line("--demo") == 0
     shown = capsys.readouterr().out
     assert "scripted" in shown and "There are 3 r's in strawberry.\n" in shown
     before, during, after = re.findall(r"(?m)^  tools +(.*)", shown)
