@@ -9,10 +9,12 @@ import pytest
 from scripted import check_alternation, check_history
 
 import agent
+from lessons import plan, skills
 from lessons._shared.sendable import sendable
 from lessons.compaction import Compactor
 from lessons.compaction.summary import REQUEST
 from lessons.compaction.view import size
+from lessons.decorator import tool
 from lessons.scripted import ScriptedModel, call
 
 NOTE = "The rest was left out"
@@ -203,3 +205,24 @@ def lasting(messages):
         if function["name"] != "read_file":
             latest[function["name"] == "update_plan" or function["arguments"]] = result
     return latest.values()
+
+
+def test_the_real_plan_and_skill_tools_are_the_ones_that_last(tmp_path):
+    pytest.importorskip("yaml")
+    (tmp_path / "SKILL.md").write_text("---\nname: tidy\ndescription: Tidy\n---\n" + "Fold. " * 99)
+    skills.register([tmp_path])
+    tool(plan.update_plan)
+    replies = iter(
+        [
+            call("load_skill", name="tidy"),
+            call("update_plan", steps=[{"text": "Count. " * 25, "status": "doing"}]),
+            *[call("calculate", expression="9**999") for _ in range(12)],
+            "Done.",
+        ]
+    )
+    model = ScriptedModel(
+        lambda sent: "GIST" if sent[-1]["content"] == REQUEST else next(replies), repeat=True
+    )
+    agent.run_agent("Go", ask=Compactor(model, 6000), max_steps=20)
+    opening = model.messages[1]["content"]
+    assert "GIST" in opening and "Fold. " * 99 in opening and "[>] " + "Count. " * 24 in opening
