@@ -36,19 +36,21 @@ from students import (
 from lessons.check import _STAGES, _holds, program, report
 from lessons.check.exam import Exam
 
+PATIENCE = 120  # seconds: on a busy computer, importing the SDK can outlast the default
+
 
 def marks(report):
     return " ".join(re.findall(r"(?m)^(pass|FAIL|skip)  \d", report))
 
 
-def play(path, number, timeout=20):
+def play(path, number, timeout=PATIENCE):
     verdict = report._play(_STAGES[number - 1], Exam(path, timeout))
     report._explain(verdict)
     return verdict.mark == "pass"
 
 
 def play_all(path):
-    return report.show(path, 20) == 0
+    return report.show(path, PATIENCE) == 0
 
 
 @pytest.fixture
@@ -110,7 +112,7 @@ def test_agent_py_passes_whatever_the_dotenv_says(home, warm, said, tmp_path):
 
 
 def test_first_py_passes_exactly_the_first_four(warm, capsys):
-    status = report.show(PROJECT / "lessons/first.py", 20)
+    status = report.show(PROJECT / "lessons/first.py", PATIENCE)
     out, err = capsys.readouterr()
     assert marks(out) == "pass pass pass pass FAIL FAIL FAIL"
     assert (status, err) == (1, "")
