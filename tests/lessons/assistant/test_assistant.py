@@ -33,10 +33,11 @@ def test_everything_at_once(model, run):
     command = ("run_command", {"command": "echo ran"})
     model.play(asks(WRITE, READ, command), says("One."), reply("GIST"), says("Two."))
     flags = "--root . --write --shell --budget 500 --history chat.json --quiet".split()
+    flags += ["--system", "Be brief."]  # the coding prompt alone would pass that budget
     result = run(*flags, lesson="assistant", input="first\ny\nsecond\n")
     assert (result.returncode, result.stdout) == (0, "One.\nTwo.\n")
     assert [request.get("stream") for request in model.requests] == [True, True, False, True]
-    assert "GIST" in model.messages[1]["content"] and len(model.messages) == 4
+    assert "GIST" in model.messages[1]["content"] and model.results == []
     saved = json.loads(Path("chat.json").read_bytes())
     assert len(saved) == 9 and "1|new" in saved[4]["content"] and "ran" in saved[5]["content"]
 
