@@ -27,11 +27,11 @@ from lessons._shared.consent import require
 from lessons._shared.processes import kill_with_children
 from lessons.decorator import tool
 
-SYSTEM_PROMPT = f"""You are a coding agent, in a project's folder on {sys.platform}.
-Make one tool call, and wait for its result. Read a file before you edit it.
-After each edit, run the tests. Answer only when they pass, or when you are stuck."""
+SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
+Code in a reply changes nothing. To change a file, first call read, and then call edit.
+After an edit, call run to test it. Do not stop or explain until the test passes."""
 MAX_SECONDS = 60  # for a command
-MAX_TEXT = 10_000  # characters in a result, which is sent again at every later step
+MAX_TEXT = 10_000  # characters from a search or a command: each later step sends them again
 
 
 def work(task: str, ask: Any, **options: Any) -> str:
@@ -53,10 +53,10 @@ def search(text: str) -> str:
 
 
 @tool
-def read(path: str, first_line: int = 1) -> str:
-    """Return a file's text. If it is cut, read on from a later line."""
-    lines = _load(path).removeprefix("\ufeff").splitlines()  # Notepad may put that mark first
-    return agent.cut("\n".join(lines[max(first_line - 1, 0) :]), MAX_TEXT)
+def read(path: str) -> str:
+    """Return a file's text."""
+    text = _load(path).removeprefix("\ufeff")  # Notepad may put that mark first
+    return text.replace("\r\n", "\n")
 
 
 @tool

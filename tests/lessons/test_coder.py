@@ -63,12 +63,10 @@ def test_search_passes_over_what_is_not_the_project_s_text():
     assert result("search", text="needle") == "found.txt:1: needle"
 
 
-def test_a_long_result_is_cut_and_the_rest_can_be_read(coder):
-    write("long.txt", "".join(f"line {n}\n" for n in range(1, 5001)))
-    for text in (result("search", text="line"), result("read", path="long.txt")):
-        assert text[coder.MAX_TEXT :].startswith("[cut: ")
-    assert result("read", path="long.txt", first_line=4999) == "line 4999\nline 5000"
-    assert result("read", path="long.txt", first_line=0).startswith("line 1\n")
+def test_a_long_result_is_cut_and_says_so(coder):
+    write("long.txt", "a line\n" * 10_000)
+    assert result("search", text="line")[coder.MAX_TEXT :].startswith("[cut: ")
+    assert result("read", path="long.txt")[50_000:] == "[cut: 20000 characters]"
 
 
 @pytest.mark.parametrize("path", [".", "a", "missing.py"])
