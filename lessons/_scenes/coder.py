@@ -44,8 +44,9 @@ EVEN = """\
 """
 
 NOTICE = """
-The first edit looked right, and was not enough. The test's output said so, and that is how an
-agent checks its work. The model ran nothing itself: this is the loop of agent.py, with four tools.
+The first edit was not enough, and the test said so. That is how an agent checks its work.
+
+The model only wrote calls. The loop of agent.py ran them, with four new tools.
 """
 
 
