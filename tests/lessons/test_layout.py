@@ -1,6 +1,9 @@
-"""Every entry in lessons/ is a lesson, and every path that was ever released still works."""
+"""The shape of lessons/: pages and packages, on public names, each with a demo of its own."""
 
+import ast
 import importlib
+import os
+import re
 
 import pytest
 from conftest import PROJECT
@@ -17,6 +20,9 @@ MOVED = {
 }
 LESSONS = sorted({path.stem for path in PROJECT.glob("lessons/[!_]*")} - {"first", "README"})
 
+PAGES = sorted([*PROJECT.glob("lessons/[!_]*.py"), *PROJECT.glob("lessons/*/short.py")])
+LEARNERS_TOOLS = {"check", "evals", "replay"}
+
 
 @pytest.mark.parametrize("name", MOVED)
 def test_a_short_path_still_imports_and_runs(name, run):
@@ -30,3 +36,51 @@ def test_every_entry_is_a_lesson(name, run):
     opening = importlib.import_module(f"lessons.{name}").__doc__
     assert all(f"\n{word}:" in opening for word in ["Problem", "Idea", "Try", "Watch"])
     assert run("--help", lesson=name).stdout.startswith("usage:")
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_every_demo_needs_no_key_fits_a_screen_and_leaves_nothing(name, run):
+    if name == "mcp":
+        pytest.importorskip("mcp")
+    result = run("--demo", lesson=name)
+    rows = (result.stderr + result.stdout).splitlines()
+    assert result.returncode == 0 and os.listdir() == []
+    assert len(rows) <= 66 and max(map(len, rows)) <= 100
+    assert "What to notice" in result.stdout and "= 294" not in result.stdout
+    assert re.search("scripted|recording", result.stdout)
+
+
+def test_a_page_is_short_and_a_package_has_one():
+    lengths = {str(path): len(path.read_text("utf-8").splitlines()) for path in PAGES}
+    assert {path: length for path, length in lengths.items() if length > 150} == {}
+    packages = {name for name in LESSONS if (PROJECT / "lessons" / name).is_dir()}
+    assert packages - {path.parent.name for path in PAGES} == LEARNERS_TOOLS
+
+
+def test_inner_modules_have_no_underscore():
+    assert list(PROJECT.glob("lessons/*/_[!_]*.py")) == []
+
+
+def test_the_index_lists_every_lesson_and_sends_readers_to_the_pages():
+    index = (PROJECT / "lessons/README.md").read_text("utf-8")
+    pages = [path.relative_to(PROJECT / "lessons").as_posix() for path in PAGES]
+    assert [page for page in pages if f"]({page})" not in index] == []
+    assert [name for name in LESSONS if f"`{name}`" not in index] == []
+
+
+def private_names(source):
+    """Find agent._x, however it is reached: by attribute, by import or by getattr."""
+    found = re.findall(r"""\bagent(?:\.\w+)*(?:\.|, ["'])(_[a-zA-Z]\w*)""", source)
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.module == "agent":
+            found += [alias.name for alias in node.names if alias.name.startswith("_")]
+    return found
+
+
+def test_the_lessons_use_only_public_names_of_the_agent():
+    sample = "from agent import Json, _a\nagent._b\ngetattr(agent, '_c')\nagent.__file__"
+    assert private_names(sample) == ["_b", "_c", "_a"]
+    used = {
+        path: private_names(path.read_text("utf-8")) for path in PROJECT.glob("lessons/**/*.py")
+    }
+    assert {path: names for path, names in used.items() if names} == {}
