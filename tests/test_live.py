@@ -1,4 +1,4 @@
-"""Opt-in checks of the endpoint in your settings: python -m pytest tests/test_live.py --live
+"""Opt-in checks of the endpoint in your settings: python -m pytest tests/test_live.py --live -n 0
 
 They make a few real requests, which a hosted provider bills. They judge the protocol, not wording.
 """

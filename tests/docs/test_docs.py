@@ -7,7 +7,9 @@ import pytest
 from conftest import PROJECT
 
 PAGES = [PROJECT / "README.md", PROJECT / "lessons/README.md", *PROJECT.glob("docs/**/*.md")]
-TRANSLATED = {"README.md": "docs/zh/README.md", "docs/walkthrough.md": "docs/zh/walkthrough.md"}
+TRANSLATED = {"README.md": "docs/zh/README.md"} | {
+    f"docs/{name}.md": f"docs/zh/{name}.md" for name in ("walkthrough", "coding-agents")
+}
 BLOCK = r"(?ms)^ *```.*?^ *```"
 
 
@@ -27,7 +29,7 @@ def test_every_public_name_is_in_the_reference():
     assert [n for n in names if not re.search(rf"[`\n]{n}\b", read("docs/reference.md"))] == []
 
 
-@pytest.mark.parametrize("lesson", ["assistant", "check", "puppet", "replay", "evals"])
+@pytest.mark.parametrize("lesson", ["assistant", "check", "puppet", "replay", "evals", "cache"])
 def test_every_flag_is_in_a_reference(run, lesson):
     flags = set(re.findall(r"--[a-z-]+", run("--help", lesson=lesson).stdout)) - {"--help"}
     references = "".join(read(page) for page in PROJECT.glob("docs/**/*.md"))
