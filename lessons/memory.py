@@ -29,7 +29,7 @@ _LONGEST_FACT = 500
 
 def run_with_memory(question: str, **options: Any) -> str:
     """One run, with fresh messages. All that it knows of earlier runs is in the prompt."""
-    tool(remember)
+    tool(remember)  # registers it, as @tool would. A run offers every registered tool.
     parts = [
         agent.SYSTEM_PROMPT,
         "When the user tells you something that later runs will need, call remember.",
@@ -49,7 +49,7 @@ def remember(fact: str) -> str:
     line = "- " + " ".join(fact.split())  # one line, so that it cannot pose as a new section
     if not fact.strip() or len(fact) > _LONGEST_FACT:
         raise ValueError(f"give one fact, of 1 to {_LONGEST_FACT} characters")
-    if agent.printable_answer(line) != line:
+    if agent.printable_answer(line) != line:  # it changes a text that holds either of these
         raise ValueError("a fact may not hold the API key, or control characters")
 
     notes = _read_notes()

@@ -47,7 +47,7 @@ _MARKS = {"todo": "[ ]", "doing": "[>]", "done": "[x]"}
 _MOST_STEPS = 20
 
 
-# @tool turns this class into the schema of one step, and refuses a call that does not fit it.
+# The shape of one step. pydantic describes it to the model, and refuses a call that does not fit.
 class _Step(BaseModel):
     text: str
     status: Literal["todo", "doing", "done"]
@@ -70,7 +70,7 @@ def update_plan(steps: list[_Step]) -> str:
 
 def run_with_plan(question: str, **options: Any) -> str:
     """The one loop, with one more tool and two more sentences in the prompt."""
-    tool(update_plan)
+    tool(update_plan)  # registers it, as @tool would
     messages = [{"role": "system", "content": f"{agent.SYSTEM_PROMPT} {PROMPT}"}]
     answer = agent.run_agent(question, messages=messages, **options)
 
@@ -84,7 +84,7 @@ def run_with_plan(question: str, **options: Any) -> str:
 def _last_plan(messages: list[Json]) -> str:
     """The plan is kept nowhere but in the messages, as the newest result of update_plan."""
     plan = ""
-    names = {}  # the tool that each call asked for, by the call's id
+    names = {}  # a result holds only its call's id, so note which tool each id asked for
     for message in messages:
         for call in message.get("tool_calls", []):
             names[call["id"]] = call["function"]["name"]

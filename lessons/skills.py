@@ -8,7 +8,6 @@ Try:     python -m lessons.skills --demo        (no key; it needs the `lessons` 
 Watch:   the list in the system message, and how much the request grows after the call.
 
 A skill is a folder with a SKILL.md in it. That starts with some YAML, called its front matter:
-
     ---
     name: release-notes
     description: How we write release notes. Use it when asked for them.
@@ -16,7 +15,7 @@ A skill is a folder with a SKILL.md in it. That starts with some YAML, called it
     The instructions, of any length. This part is the body.
 
 Left out: running a skill's scripts, and every other key of the front matter. A skill steers the
-model as your own words do, so read it before you use it.
+model as your own words do, so read it first.
 """
 
 import argparse
@@ -103,13 +102,15 @@ def _read_front_matter(folder: Path) -> tuple[str, str]:
     found = re.match(r"(?ms)\s*--- *\n(.*?)^--- *$", _read(folder, "SKILL.md"))
     if not found:
         raise ValueError("it must be UTF-8, and start with front matter between two lines of ---")
-    match _parse_yaml(found[1]):
-        case {"description": str(description)} as fields if description.strip():
-            name = fields.get("name")
-            if not isinstance(name, str) or not name.strip():
-                name = folder.resolve().name
-            return " ".join(name.split())[:64], agent.cut(" ".join(description.split()), 1024)
-    raise ValueError("its front matter must be YAML, with a line `description: when to use it`")
+    fields = _parse_yaml(found[1])
+    if not isinstance(fields, dict) or not _one_line(fields.get("description")):
+        raise ValueError("its front matter must be YAML, with a line `description: when to use it`")
+    name = _one_line(fields.get("name")) or folder.resolve().name
+    return name, _one_line(fields["description"])
+
+
+def _one_line(value: object) -> str:
+    return agent.cut(" ".join(value.split()), 1024) if isinstance(value, str) else ""
 
 
 def _parse_yaml(text: str) -> Any:
@@ -118,11 +119,12 @@ def _parse_yaml(text: str) -> Any:
     except ImportError:
         raise AgentError(f"Skills need: {sys.executable} -m pip install PyYAML", 2) from None
 
-    # People write `description: Use when: ...`, which is not YAML. After `>`, any text is.
+    # People write `description: Use when: ...`, which is not YAML. So try again with
+    # each unquoted value moved to a line of its own, below `key: >`, where any text is allowed.
     lenient = re.sub(r"""(?m)^([\w-]+): +(?=[^\s"'|>])""", r"\1: >\n ", text)
     for attempt in (text, lenient):
         try:
-            return yaml.load(attempt, yaml.BaseLoader)  # this loader builds no objects, only texts
+            return yaml.load(attempt, yaml.BaseLoader)  # it runs no code, and `no` stays a text
         except (yaml.YAMLError, RecursionError):
             continue
     return None

@@ -6,7 +6,7 @@ Idea:    a helper, or subagent, is `run_agent` inside a tool, with a `messages` 
          It does the reading. Its answer becomes the tool's result, and its list is thrown away.
 Try:     python -m lessons.subagent --demo        (no key)
          python -m lessons.subagent "Have a helper find out where this project reads its settings"
-Watch:   the helper's step 1: it knows nothing but its task. Then the parent's next request.
+Watch:   the two lists. The helper's never holds the question, nor the parent's the files.
 
     the parent's messages                     the helper's messages
     user       the question
@@ -47,7 +47,8 @@ _LONGEST_REPORT = 4000
 def run_with_helpers(question: str, *, tools: Iterable[str], **options: Any) -> str:
     """Run the parent with these tools and `delegate`. Options: ask, run_calls and max_steps."""
     # A helper gets its parent's tools, step cap and `run_calls`, so it can do nothing that the
-    # parent could not. It does not get `delegate`, or helpers could start helpers for ever.
+    # parent could not. (`run_calls` runs the tools, and is where an approval would be asked.)
+    # It does not get `delegate`, or helpers could start helpers for ever.
     helper_tools = [name for name in tools if name != "delegate"]
     tasks: list[str] = []
 
@@ -64,7 +65,7 @@ def run_with_helpers(question: str, *, tools: Iterable[str], **options: Any) -> 
     try:
         return agent.run_agent(question, messages=messages, tools=parent_tools, **options)
     finally:
-        remove_tool("delegate")  # or a later run, with fewer tools, could borrow these
+        remove_tool("delegate")  # it holds this run's powers, which a later run must not get
 
 
 def _run_helper(task: str, **options: Any) -> str:

@@ -3,6 +3,7 @@
 A scene is a module with a function `play()` and a text `NOTICE`. Its docstring is its title.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -30,7 +31,8 @@ def perform(name: str) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.chdir(folder)
         try:
-            script.play()
+            with contextlib.redirect_stderr(sys.stdout):  # one stream keeps the story in order
+                script.play()
         finally:
             os.chdir(home)
 

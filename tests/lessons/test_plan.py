@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from scripted import calling, reply
@@ -14,7 +15,7 @@ def planning(**statuses):
 def test_the_scene_changes_its_list_after_the_error_and_ticks_it_off(run):
     result = run("--demo", lesson="plan")
     assert "cannot read '15%'" in result.stdout and "Each pays 92." in result.stdout
-    marks = "".join(line[5] for line in result.stderr.splitlines())
+    marks = "".join(re.findall(r"(?m)^    \[(.)\]", result.stdout))
     assert marks == "> " + ">  " + "xx>" + "xxx"
 
 

@@ -18,7 +18,7 @@ def offered(request):
 
 def test_the_scene_passes_on_little_of_what_was_read(run):
     result = run("--demo", lesson="subagent")
-    read, passed_on = map(int, re.findall(r"\d+", result.stderr))
+    read, passed_on = map(int, re.search(r"read (\d+) .* passes on (\d+)", result.stdout).groups())
     alone, helped = (int(n.replace(",", "")) for n in re.findall(r"([\d,]+)  #", result.stdout))
     assert read > 100 * passed_on and alone > read > 10 * helped
     assert "the disk is full" in result.stdout.split("The parent's last request")[1]
