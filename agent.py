@@ -967,6 +967,8 @@ def _read_env_file(path: Path, foreign: bool) -> tuple[_Variables, _Variables]:
     from dotenv.parser import parse_stream
     from dotenv.variables import parse_variables
 
+    if _env("PYTHON_DOTENV_DISABLED").lower() in ("1", "true", "t", "yes", "y"):  # as in dotenv
+        return {}, {}
     try:
         text = path.read_text("utf-8") if path.exists() and not path.is_dir() else ""
         if "\0" in text:

@@ -19,7 +19,8 @@ server can reuse its work only up to the first changed character. A clock near t
 at every step, so the whole conversation behind it is paid for afresh, every time. So put what
 changes at the end, and leave the start alone.
 
-Compaction changes the start too, so it should come seldom. It pays off only in a long task.
+Each new tool (here at steps 3 and 6) costs the same way. So does compaction, which shortens old
+messages: it should come seldom, and pays off only in a long task.
 """
 
 _STEPS = 6
@@ -48,7 +49,8 @@ def play() -> None:
     with contextlib.redirect_stderr(io.StringIO()):  # leave out the line for each compaction
         plain = _run(ways["Only appending"], _LONG, lambda line: None)
         compacted = _run(ways["Compaction"], _LONG, lambda line: None)
-    print(f"  With {_LONG} steps, compaction costs {compacted.cost / plain.cost:.1f} times.")
+    ratio = compacted.cost / plain.cost
+    print(f"  With {_LONG} steps, compaction costs {ratio:.1f} times as much as only appending.")
 
 
 def _bill(title: str, wrap: Callable[[_Ask], _Ask]) -> Meter:

@@ -66,10 +66,9 @@ def play() -> None:
     tool(read_log)
     try:
         messages: list[Json] = []
-        say(
-            "budget",
-            f"{BUDGET:,} characters in a request. A row is a message: role, size and start.",
-        )
+        say("budget", f"{BUDGET:,} characters in a request, counting the JSON around the texts")
+        say("a row", "one message: its role, the length of its text, and how that starts")
+        say("compacted", "the size of what would have been sent next, and of what is sent instead")
         for question in ["Which backup failed?", "What should I do?", "When was that again?"]:
             agent.run_agent(question, ask=ask, messages=messages)
     finally:

@@ -1,4 +1,4 @@
-"""MCP: another program brings the tools, and the loop does not change."""
+"""MCP, the Model Context Protocol: another program brings the tools."""
 
 import argparse
 import json
@@ -11,11 +11,11 @@ from lessons._scenes import heading, narrated, say, write_files
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-The agent has no code that counts letters. A separate program, an MCP server, answered two requests.
+The agent has no code that counts letters. A separate program, an MCP server, did the work.
 "List your tools" gave us a schema to show the model, and "call this one" gave us the result.
 
 To the model and to the loop, it was a tool like any other. So any of thousands of servers can add
-tools in the same way. Each runs unconfined, and outside this demo you are asked before every call.
+tools in the same way. Each can do all that you can do, so outside this demo you approve every call.
 """
 
 _SERVER = Path(mcp.__file__).with_name("server.py")

@@ -1,4 +1,4 @@
-"""Responses: the same loop, over an API in which everything has another name."""
+"""Responses: the same loop, over OpenAI's newer API, which some of its models require."""
 
 import json
 
@@ -14,7 +14,7 @@ The loop did not change, and saw only its usual messages. One function, its `ask
 items on the way out, and the server's items into a reply on the way back.
 
 The reasoning item is the model's notes to itself, which we cannot read. The server keeps nothing,
-so it rides on our reply, and goes back with the next request.
+so we save it in the reply, under a key that is not shown here, and send it with the next request.
 """
 
 _THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAAB"}

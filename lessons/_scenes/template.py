@@ -11,6 +11,7 @@ from lessons.template import as_server
 NOTICE = """
 The model has no messages, no roles and no tool feature. The server's template wrote the schema and
 the messages out as one string. The model continued it, and the server found a call in that text.
+<|im_start|> and <|im_end|> are marks that it was trained on. The call's id was added afterwards.
 
 The second string starts with the whole of the first, so a server can reuse its work on that part.
 `python -m lessons.cache --demo` shows what that does to the bill.

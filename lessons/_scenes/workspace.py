@@ -1,4 +1,4 @@
-"""Workspace: the model can do only what your flags allow, whatever it asks for."""
+"""Workspace: the model can do to your files only what your flags allow."""
 
 import argparse
 import contextlib

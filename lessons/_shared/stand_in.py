@@ -16,9 +16,9 @@ from pydantic import BaseModel, ValidationError
 import agent
 from agent import AgentError, Json
 from lessons._shared import json_file, pairing
+from lessons._shared.environment import scripted_environment
 from lessons._shared.processes import kill_with_children
 from lessons._shared.server import Raw, failure, serve
-from lessons.check.program import _environment
 
 _Ask = Callable[[list[Json], list[Json]], Json]  # messages and tools in, a response out
 
@@ -67,7 +67,7 @@ def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
         raise AgentError(f"Cannot run {program}: there is no such file. Check the path.", 2)
     python = [sys.executable] if program.suffix.lower() == ".py" else []
 
-    environment = _environment(url)  # no key of yours, and no way out but through us
+    environment = scripted_environment(url)  # no key of yours, and no way out but through us
     environment["PYTHONIOENCODING"] = f"{sys.stdout.encoding}:backslashreplace"
     environment["PYTHONUNBUFFERED"] = "1"  # so that its lines and ours come in order
     folders = [environment.get("PYTHONPATH"), os.path.dirname(agent.__file__)]

@@ -9,13 +9,12 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-import agent
+from lessons._shared.environment import scripted_environment
 from lessons._shared.processes import kill_with_children
 from lessons.check import decoy
 
 MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
 
-_WITHHELD = r"(?i)KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|^OPENAI_|^DEEPSEEK_|_PROXY$"
 _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
 
 
@@ -31,7 +30,7 @@ class Program(contextlib.ExitStack):
         self._process = subprocess.Popen(
             [sys.executable, *launcher, self._path, question],
             cwd=self._path.parent,
-            env=_environment(url),
+            env=scripted_environment(url),
             stdin=subprocess.DEVNULL,
             stdout=self._stdout,
             stderr=self._stderr,
@@ -84,29 +83,6 @@ class Program(contextlib.ExitStack):
             line, code = places[-1]
             return f"{end} an error at {line}:\n{code}\n{errors.splitlines()[-1]}"
         return "\n".join([f"{end} this error:", *errors.splitlines()[-3:]])
-
-
-def _environment(url: str) -> dict[str, str]:
-    environment = {}
-    for name, value in os.environ.items():
-        holds_key = any(key in value for key in agent.secret_keys())
-        if not holds_key and not re.search(_WITHHELD, name):
-            environment[name] = value
-
-    # We are the proxy too. So a request for a real provider comes here, and costs nothing.
-    proxies = {"http_proxy": url, "https_proxy": url, "all_proxy": url, "no_proxy": "127.0.0.1"}
-    for name, value in proxies.items():
-        environment[name] = environment[name.upper()] = value
-
-    return environment | {
-        "OPENAI_BASE_URL": f"{url}/v1",
-        "OPENAI_API_KEY": "no-key-required",
-        "OPENAI_MODEL": "scripted",
-        "AGENT_EXTRA_BODY": "{}",
-        "PYTHON_DOTENV_DISABLED": "1",  # or load_dotenv(override=True) would undo all this
-        "PYTHONIOENCODING": "utf-8",
-        "PYTHONUNBUFFERED": "1",  # so that we can tell at which step it printed a thing
-    }
 
 
 def _size(file: IO[bytes]) -> int:

@@ -4,8 +4,8 @@ The loop keeps every message. An `ask` of our own stands between it and the mode
 would pass the budget, it has the model summarise the earlier turns, and sends that in their place.
 It then keeps that summary for as long as it can, so that the server's cache stays useful.
 
-Left out, and in the rest of this package: one turn that is too long by itself, keeping the newest
-results and the plan, a summary that fails, and a chat that is reset.
+Left out, and in the rest of this package: shrinking old results to stubs, one turn that is too long
+by itself, keeping the newest results and the plan, a summary that fails, and a chat that is reset.
 """
 
 from collections.abc import Callable
@@ -24,10 +24,10 @@ def size(messages: list[Json]) -> int:
 
 def compacting(ask: Callable[..., Any], budget: int) -> Callable[[list[Json]], Any]:
     summary: list[Json] = []
-    cut = 1  # the summary stands for the messages before this one, but for the system prompt
+    cut = 1  # the summary stands for messages[1:cut]. messages[0] is the system prompt.
 
     def ask_with_less(messages: list[Json]) -> Any:
-        nonlocal summary, cut
+        nonlocal summary, cut  # these two last from one request to the next
         system = messages[:1]
 
         # Cut only before a question. That is never between a call and its result.

@@ -1,15 +1,28 @@
-"""MCP in short: another program fills the two tables.
+"""MCP, the Model Context Protocol, in short: another program brings the tools.
 
 Try: python -m lessons.mcp.short        (no key)
 
-A server is a program that we start. We write a line of JSON to its input, and read a line of JSON
-from its output. After a greeting, two requests are all that an agent needs:
+A server is a program that we start. What we write to `server.stdin` reaches it as if we had typed
+it, and what it prints comes to us in `server.stdout`. Each message is one line of JSON. After a
+greeting, two requests are all that an agent needs:
 
-    "tools/list"    which tools do you have?    fills TOOL_SCHEMAS
-    "tools/call"    run this one                fills TOOL_FUNCTIONS
+    "tools/list"    which tools do you have?    fills agent.TOOL_SCHEMAS
+    "tools/call"    run this one                fills agent.TOOL_FUNCTIONS
+
+With the library `mcp`, a server of your own is this short. server.py is one, and is used below.
+
+    server = MCPServer("example")
+
+    @server.tool()
+    def count_letter(text: str, letter: str) -> int:
+        return text.count(letter)
+
+    server.run()
+
+Every line is printed, as "we:" or "server:". If it stalls, the last one shows who is waiting.
 
 Left out: asking you before a call, time limits, long lists, results that are not text, servers on
-the web, and the protocol's newer versions, which skip the greeting.
+the web, putting the server's name before each tool's, and newer versions, which skip the greeting.
 """
 
 import importlib.util
@@ -28,14 +41,14 @@ _ids = itertools.count(1)  # each request gets a number, and its answer repeats 
 
 
 def start(command: list[str]) -> Any:
-    """Start a server, with pipes to its input and its output, and greet it."""
-    pipe = subprocess.PIPE
+    """Start a server, and greet it."""
+    pipe = subprocess.PIPE  # connects it to us, in place of the keyboard and the screen
     server = subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8")
 
     us = {"name": "mini-agent", "version": "1"}
     greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": us}
-    request(server, "initialize", greeting)
-    send(server, {"method": "notifications/initialized"})
+    request(server, "initialize", greeting)  # we say which version we speak, and so does it
+    send(server, {"method": "notifications/initialized"})  # "ready": no id, so it gets no answer
     return server
 
 

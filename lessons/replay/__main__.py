@@ -58,8 +58,8 @@ def _start_playing() -> int:
     add("--demo", action="store_true", help="record and replay a scripted model: no key")
     own_tools.add_flags(parser)
     args = parser.parse_args()
-    if args.load or args.tools:
-        parser.error("no tool runs while a recording plays: --load and --tools go with --record")
+    if args.tools:
+        parser.error("a recording plays with the tools that it had: --tools goes with --record")
     if args.demo and args.file:
         parser.error("give either a recording or --demo")
 
@@ -69,7 +69,12 @@ def _start_playing() -> int:
         return agent.run_program(_list_shipped)
     shipped = args.file in _SHIPPED and not Path(args.file).is_file()
     path = _shipped_path(args.file) if shipped else Path(args.file)
-    status = agent.run_program(lambda: play(path, args.step), quiet=args.quiet)
+
+    def start() -> None:
+        own_tools.load(args)  # so that one command line serves to record and to play
+        play(path, args.step)
+
+    status = agent.run_program(start, quiet=args.quiet)
 
     # This comes last, and not after Ctrl-C, since it gives away what there was to guess.
     if shipped and not args.quiet and status != file.STOPPED:

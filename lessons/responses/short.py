@@ -2,6 +2,8 @@
 
 Try: python -m lessons.responses.short        (no key)
 
+Chat Completions is the format that agent.py speaks. Responses is OpenAI's newer one.
+
     Chat Completions                       Responses
     a list of messages                     a list of items, called the input
     a reply, with calls inside it          the output: an item for each thought, text and call

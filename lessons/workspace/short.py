@@ -37,7 +37,7 @@ def open_workspace(root: Path, may_write: bool) -> None:
         fenced(path).write_text(content, "utf-8")
         return f"wrote {path}"
 
-    # `tool` puts a function in the two tables. One that is in neither cannot run, even by name.
+    # `tool` registers a function. One that is not registered cannot run, even by name.
     tool(read_file)
     if may_write:
         tool(write_file)

@@ -68,6 +68,12 @@ def test_an_env_file_in_another_encoding_is_refused(model, main, encoding):
     assert result.returncode == 2 and "Save it as UTF-8" in result.stderr and not model.requests
 
 
+def test_dotenv_can_be_switched_off(model):
+    os.environ["PYTHON_DOTENV_DISABLED"] = "1"
+    Path(".env").write_text("OPENAI_API_KEY=sk-1")
+    assert agent.connect().settings.key == ""
+
+
 def test_the_unedited_example_gives_the_missing_key_message(run):
     shutil.copy(PROJECT / ".env.example", ".env")
     result = run("hi")
