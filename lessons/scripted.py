@@ -4,7 +4,7 @@ Problem: a test that asks a real model needs a key, costs money, and passes only
 Idea:    to the loop, a model is any function from messages to a response. So write the replies
          down beforehand, and hand them out in order. The loop and your tools still run for real.
 Try:     python -m lessons.scripted        (no key)
-Watch:   the script cannot know a result. What the tool did shows in the next request.
+Watch:   a fixed answer ignores the result. What the tool did shows in the next request.
 
     model = ScriptedModel(call("calculate", expression="6 * 7"), "It is 42.")
     assert agent.run_agent("What is 6 * 7?", ask=model) == "It is 42."
@@ -24,6 +24,7 @@ from agent import Json
 
 def call(name: str, text: str | None = None, /, **arguments: object) -> Json:
     """One tool call. Give the arguments by name, or as one text, which may be broken JSON."""
+    # The / above leaves the words `name` and `text` free for the tool's own arguments.
     if text is None:
         text = json.dumps(arguments, ensure_ascii=False)
     call_id = f"call_{os.urandom(4).hex()}"
@@ -43,6 +44,7 @@ class ScriptedModel:
         self._repeat = repeat
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
+        """This method lets the object be called like a function: it is ask(messages)."""
         step = len(self.requests)
         self.requests.append({"messages": list(messages), **options})
         if step >= len(self._replies) and not self._repeat:
@@ -83,8 +85,8 @@ def _try_it() -> None:
         model = ScriptedModel(call("calculate", expression=expression), "It is 42.")
         answer = agent.run_agent(f"What is {expression}?", ask=model)
         print(f"What is {expression}?")
-        print(f"  the answer, from the script:  {answer}")
-        print(f"  model.results, from the tool: {model.results}\n")
+        print(f"  the answer:    {answer}")
+        print(f"  model.results: {model.results}\n")
     print("What to notice: the answer is the same both times, so a test of it would prove little.")
     print("Check what the model was sent. That part is the work of your own code.")
 

@@ -57,6 +57,7 @@ def isolated(request, tmp_path, monkeypatch, home):
     agent.TOOL_SCHEMAS[:] = schemas
     agent._loaded.clear()
     logging.getLogger("agent").handlers.clear()
+    logging.getLogger("agent").propagate = True
     logging.getLogger("agent").setLevel(logging.NOTSET)
 
 

@@ -9,12 +9,14 @@ greeting, two requests are all that an agent needs:
     "tools/list"    which tools do you have?    fills agent.TOOL_SCHEMAS
     "tools/call"    run this one                fills agent.TOOL_FUNCTIONS
 
-With the library `mcp`, a server of your own is this short. server.py is one, and is used below.
+A server of your own can be this short. server.py, which is used below, is much the same.
 
+    from mcp.server import MCPServer
     server = MCPServer("example")
 
     @server.tool()
     def count_letter(text: str, letter: str) -> int:
+        "Count how often a letter occurs in a text."
         return text.count(letter)
 
     server.run()
@@ -95,12 +97,13 @@ def send(server: Any, message: Json) -> None:
     print(line, file=server.stdin, flush=True)
 
 
+def _repeat_the_result(messages: list[Json]) -> str:
+    return f"There are {json.loads(messages[-1]['content'])['result']}."
+
+
 def _try_it() -> None:
     print("The model is scripted. The server is real: it is server.py, beside this file.\n")
-    model: ScriptedModel = ScriptedModel(
-        call("count_letter", text="strawberry", letter="r"),
-        lambda messages: f"There are {model.results[0]['result']}.",
-    )
+    model = ScriptedModel(call("count_letter", text="strawberry", letter="r"), _repeat_the_result)
     command = [sys.executable, str(Path(__file__).with_name("server.py"))]
     with start(command) as server:  # at the end this closes its input, and so it stops
         add_tools(server)
