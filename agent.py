@@ -1322,10 +1322,10 @@ def _parse_arguments(
     parser: argparse.ArgumentParser, argv: list[str] | None, needs_question: bool
 ) -> argparse.Namespace:
     add = parser.add_argument
-    parser._defaults.setdefault("max_steps", 8)  # a lesson may have set its own
+    steps = parser.get_default("max_steps") or 8  # a lesson may have set its own
     add("question", nargs="*", help='the question; "-" reads standard input')
     add("--model", metavar="NAME", help="use this model, whatever .env says")
-    add("--max-steps", metavar="N", type=int, help="most requests (%(default)s)")
+    add("--max-steps", metavar="N", type=int, default=steps, help=f"most requests ({steps})")
     add("--quiet", action="store_true", help="show no trace")
     add("--demo", action="store_true", help="a scripted model: no key, no network")
 
@@ -1335,7 +1335,7 @@ def _parse_arguments(
     else:
         args = parser.parse_intermixed_args(argv)
 
-    if args.max_steps is not None and args.max_steps < 1:
+    if args.max_steps < 1:
         parser.error("--max-steps must be 1 or more")
     both = args.demo and args.question
     neither = not args.demo and not args.question

@@ -100,7 +100,7 @@ def _read_line() -> str:
 
 def _play(args: argparse.Namespace) -> int:
     question = " ".join(args.question)
-    prompt, tools = own_tools.load(args)
+    prompt, tools = own_tools.load(args)  # agent.py's, unless --load or --tools changes them
     print(_HOW)
     if args.run:
         return stand_in.run_against(ask_person, args.run, question)

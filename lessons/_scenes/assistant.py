@@ -17,7 +17,8 @@ There is no new loop here. The two reads ran together (parallel). The edit kept 
 showed its diff (workspace). The answer was printed piece by piece (streaming). The last question
 was sent with all that came before it (chat), so the model knew of the /undo.
 
-Each of those is an argument of run_agent, or a tool. lessons/assistant/short.py joins them.
+The files are just more tools. The other three are arguments of run_agent, and
+lessons/assistant/short.py shows where each goes in.
 """
 
 _FILES = {

@@ -13,7 +13,8 @@ NOTICE = """
 Each request holds everything again, and nothing else: a model has no memory, and never sees your
 Python. All that it can do is write text, which the loop reads as a call or as the answer.
 
-The loop noticed the missing brace. It did not notice the lie. To take the seat yourself, run
+The loop noticed the missing brace, and kept {} in place of the broken text, which a server would
+refuse. It did not notice the lie. To take the seat yourself, run
 python -m lessons.puppet "What is 6 * 7?"
 """
 

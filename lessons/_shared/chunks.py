@@ -6,7 +6,6 @@ closed properly from one that was cut.
 
 import contextlib
 import json
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,12 +14,10 @@ from agent import Json
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
 
 _MAX_CHUNKS = 250_000  # a chunk holds about one token
-_MAX_BYTES = 100_000_000
-_MAX_SECONDS = 3600
 
 
 class Endless(Exception):
-    """The stream has passed one of the limits."""
+    """The stream has passed the limit."""
 
 
 def read_chunks(response: Any) -> Iterator[Any]:
@@ -39,14 +36,14 @@ def read_chunks(response: Any) -> Iterator[Any]:
 def _read_body(http: Any) -> Iterator[Any]:
     import httpx2  # the SDK's HTTP library
 
-    body = _bounded(http.iter_bytes())
+    body = http.iter_bytes()  # agent.py limits its size and its time
     if http.headers.get("content-type", "").startswith(("application/json", "text/html")):
         yield json.loads(b"".join(body))  # the server did not stream
         return
 
     headers = {"content-type": "text/event-stream"}
-    bounded = httpx2.Response(200, headers=headers, content=body, request=http.request)
-    for number, event in enumerate(httpx2.EventSource(bounded, max_event_size=None), 1):
+    stream = httpx2.Response(200, headers=headers, content=body, request=http.request)
+    for number, event in enumerate(httpx2.EventSource(stream, max_event_size=None), 1):
         if number > _MAX_CHUNKS:
             raise Endless(f"{_MAX_CHUNKS} chunks")
         if event.data.startswith("[DONE]"):
@@ -56,15 +53,3 @@ def _read_body(http: Any) -> Iterator[Any]:
             yield {"error": event.data}
         elif event.data:
             yield event.json()
-
-
-def _bounded(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    deadline = time.monotonic() + _MAX_SECONDS
-    size = 0
-    for piece in pieces:
-        size += len(piece)
-        if size > _MAX_BYTES:
-            raise Endless(f"{_MAX_BYTES} bytes")
-        if time.monotonic() > deadline:
-            raise Endless(f"{_MAX_SECONDS} seconds")
-        yield piece

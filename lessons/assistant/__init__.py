@@ -11,9 +11,6 @@ Read the other lessons first, and then short.py, which joins them in one call. H
 choose the parts, prompt.py writes the system prompt, and progress.py says how each call went.
 """
 
-import lessons._shared.quiet_start  # noqa: F401
-
-# isort: split
 import argparse
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -29,8 +26,11 @@ from lessons.parallel import run_parallel
 from lessons.streaming import stream_agent
 from lessons.streaming.printer import Printer
 
-_STEPS = 8
 _STEPS_WITH_FILES = 30
+
+
+class _Usual(int):
+    """A --max-steps that nobody typed."""
 
 
 def _run(
@@ -39,8 +39,8 @@ def _run(
     args: argparse.Namespace,
     lines: Iterable[str] | None = None,
 ) -> int:
-    if args.max_steps is None:
-        args.max_steps = _STEPS_WITH_FILES if args.root else _STEPS
+    if args.root and isinstance(args.max_steps, _Usual):
+        args.max_steps = _STEPS_WITH_FILES
 
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
@@ -60,6 +60,7 @@ def _run(
     run_calls = changes.watch(run_parallel)  # tells the file tools where each reply begins
 
     def answer(question: str, messages: list[Json], **options: Any) -> None:
+        changes.catch_up(messages)  # a resumed chat has read files, which may have changed since
         if not goes_on(messages[-1], {"role": "user", "content": question}):
             changes.begin_turn()  # so /undo takes back the work on both sides of a "continue"
         stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
@@ -74,13 +75,13 @@ def _run(
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description="A streaming chat that works on your files.",
-        epilog=f"--max-steps is {_STEPS} by default, and {_STEPS_WITH_FILES} with --root.",
+        epilog=f"With --root, --max-steps is {_STEPS_WITH_FILES} by default.",
     )
     parser.add_argument("--responses", action="store_true", help="ask over the Responses API")
     parser.add_argument("--no-search", action="store_true", help="turn the web search off")
     for lesson in (chat, compaction, skills, workspace, mcp):
         lesson.add_flags(parser)
-    parser.set_defaults(max_steps=None)
+    parser.set_defaults(max_steps=_Usual(8))
     return parser
 
 

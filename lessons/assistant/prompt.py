@@ -52,7 +52,11 @@ def _instructions(args: argparse.Namespace) -> str:
     if closed:
         _warn(f"--deny closes {closed}, so no AGENTS.md goes into the prompt.")
         return ""
-    return memory.instructions(root)
+    try:
+        return memory.instructions(root)
+    except agent.AgentError as error:  # it may be the very file that you came to mend
+        _warn(f"{error}\nUntil then, no AGENTS.md goes into the prompt.")
+        return ""
 
 
 def _open_skills(args: argparse.Namespace) -> list[Path]:

@@ -2,9 +2,15 @@
 
 Try: python -m lessons.assistant.short        (no key)
 
-None of the four knows about the others.
+None of the four knows about the others. Each is the full version of a short.py that you have read:
 
-Left out: files, commands, a prompt for coding, and saving the chat.
+    streamed(ask, show)   calls ask(messages, stream=True), hands each piece to `show`, and returns
+                          the whole reply. Printer() is a `show` that prints.
+    Compactor(ask)        calls `ask` with fewer messages, once there are too many
+    run_parallel(calls)   runs the calls on threads, and returns their results in order
+
+Left out: files, commands and /undo, a prompt for coding, and saving the chat. Files and commands
+are only more tools, and change nothing below: see workspace/short.py, or coder.py.
 """
 
 from collections.abc import Callable, Iterable
@@ -20,7 +26,7 @@ from lessons.streaming.printer import Printer
 
 
 def assist(questions: Iterable[str], ask: Callable[..., Any]) -> None:
-    """For a real one, which ends at an empty line: assist(iter(input, ""), agent.connect())"""
+    """For a real one, which reads your typing: assist(sys.stdin, agent.connect())"""
     # Each of these takes an `ask`, and returns an `ask`. So they stack.
     ask = Compactor(ask)  # compaction: send less when there is too much
     ask = streamed(ask, Printer())  # streaming: print the text as it comes

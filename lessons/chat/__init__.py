@@ -12,9 +12,6 @@ After Ctrl-C, say, a call may have no result. The rest deals with that, and can 
 keeps the list valid, and refusals.py gets past a result that the provider will not take.
 """
 
-import lessons._shared.quiet_start  # noqa: F401
-
-# isort: split
 import argparse
 import sys
 from collections.abc import Callable, Iterable

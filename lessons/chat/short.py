@@ -3,7 +3,7 @@
 Try: python -m lessons.chat.short        (no key)
 
 Left out: saving the list, and mending it. If a turn is stopped between a call and its result,
-servers refuse the list from then on.
+servers refuse the list until you add a result for that call, such as "interrupted".
 """
 
 from collections.abc import Callable, Iterable
@@ -15,7 +15,7 @@ from lessons.scripted import ScriptedModel
 
 
 def chat(questions: Iterable[str], ask: Callable[..., Any]) -> None:
-    """For a real chat, which ends at an empty line: chat(iter(input, ""), agent.connect())"""
+    """For a real chat, which reads your typing line by line: chat(sys.stdin, agent.connect())"""
     messages: list[Json] = []  # made once. Move this line into the loop, and the chat forgets.
     for question in questions:
         print("you>", question)

@@ -12,9 +12,6 @@ So here, deltas.py reads the stream and fragments.py adds it up. Showing it is l
 "observer", a function observe(kind, data). Try print, or printer.py.
 """
 
-import lessons._shared.quiet_start  # noqa: F401
-
-# isort: split
 import argparse
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any

@@ -50,7 +50,7 @@ def add_fragment(calls: dict[int, Json], fragment: Any) -> None:
     calls[fragment.index]["function"]["arguments"] += fragment.function.arguments or ""
 
 
-# ---- A scripted server, so that this runs with no key ----
+# ---- A scripted server, so that this runs with no key. You may skip its functions. ----
 
 _CALL: list[Json] = [
     {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "calculate", "arguments": ""}}]},

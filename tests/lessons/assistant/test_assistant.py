@@ -29,6 +29,24 @@ def test_with_only_a_root_it_is_a_read_only_reviewer(model, run):
     assert "unknown tool" in model.results[0]["error"] and model.results[1]["result"] == "1|old"
 
 
+def test_a_resumed_chat_does_not_write_over_a_change_made_in_between(model, run):
+    flags = "--quiet --root . --write --history chat.json".split()
+    Path("a.py").write_text("old")
+    model.play(asks(READ), says("Read."))
+    run(*flags, lesson="assistant", input="read it\n")
+    Path("a.py").write_text("the user's change")
+    model.play(asks(WRITE), says("Refused."))
+    run(*flags, lesson="assistant", input="now write it\n")
+    assert Path("a.py").read_text() == "the user's change" and not model.results[-1]["ok"]
+
+
+def test_an_unreadable_agents_file_is_a_warning(model, run):
+    Path("AGENTS.md").write_text("用制表符", "gbk")
+    model.play(says("Fine."))
+    result = run("--quiet", "--root", ".", lesson="assistant", input="hi\n")
+    assert result.stdout == "Fine.\n" and "Save it as UTF-8" in result.stderr
+
+
 def test_everything_at_once(model, run):
     command = ("run_command", {"command": "echo ran"})
     model.play(asks(WRITE, READ, command), says("One."), reply("GIST"), says("Two."))
@@ -85,7 +103,7 @@ def test_the_scene_fixes_a_file_and_puts_it_back(run):
     result = run("--demo", lesson="assistant")
     assert re.findall(r"gives (\d+)", result.stdout) == ["50", "60", "50"]
     assert result.stdout.count("as it was at the start") == 2 and "bug is back" in result.stdout
-    assert "+    return sum(prices)" in result.stderr
+    assert "+    return sum(prices)" in result.stdout
 
 
 def test_undo_puts_the_file_back_and_tells_the_model(model, run):

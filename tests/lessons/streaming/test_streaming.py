@@ -2,6 +2,8 @@ import itertools
 import json
 import os
 import threading
+import time
+from unittest.mock import Mock
 
 import pytest
 from scripted import Raw, call, calling, chunk, event, failure, reply, stream
@@ -132,13 +134,17 @@ def test_text_that_the_last_chunk_repeats_comes_once(model):
 
 
 @pytest.mark.parametrize(
-    "limit, value, line",
-    [("_MAX_CHUNKS", 50, event(HALF)), ("_MAX_BYTES", 9999, b"x"), ("_MAX_SECONDS", 0, b": hi\n")],
+    "line, limit",
+    [(event(HALF), "50 chunks"), (b":" + b"x" * 99_999 + b"\n\n", "100 MB"), (b": hi\n", "3600 s")],
+    ids=["chunks", "bytes", "seconds"],
 )
-def test_an_endless_stream_meets_a_limit(model, monkeypatch, limit, value, line):
-    monkeypatch.setattr(chunks, limit, value)
+def test_an_endless_stream_meets_a_limit(model, monkeypatch, line, limit):
+    monkeypatch.setattr(chunks, "_MAX_CHUNKS", 50)
+    if limit == "3600 s":
+        ticks = itertools.count(step=2000)
+        monkeypatch.setattr(agent, "time", Mock(wraps=time, monotonic=lambda: next(ticks)))
     model.play(Raw(itertools.repeat(line), content_type="text/event-stream"))
-    with pytest.raises(agent.AgentError, match=f"limit of {value} "):
+    with pytest.raises(agent.AgentError, match=limit):
         stream_agent("hi", lambda *_: None)
 
 
