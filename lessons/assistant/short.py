@@ -1,18 +1,22 @@
-"""An assistant in short: four lessons, each passed into the one loop at a place of its own.
+"""An assistant in short: the other lessons, each passed into the one loop at a place of its own.
 
 Try: python -m lessons.assistant.short        (no key)
 
-None of the four knows about the others. Each is the full version of a short.py that you have read:
+The loop has three such places. `messages` gives a chat, and `run_calls` gives parallel calls.
+Streaming and compaction both need the third, `ask`. They can share it because their full versions
+keep to one rule, as `noting` does below: take an `ask`, return an `ask`, and pass on any options.
 
-    streamed(ask, show)   calls ask(messages, stream=True), hands each piece to `show`, and returns
-                          the whole reply. Printer() is a `show` that prints.
-    Compactor(ask)        calls `ask` with fewer messages, once there are too many
-    run_parallel(calls)   runs the calls on threads, and returns their results in order
+    the loop -> streamed -> Compactor -> noting -> the model
+
+A request goes from left to right. `streamed` adds the option stream=True, and the others pass it
+on. They also hand back whatever comes, so the pieces reach `streamed`, which prints and joins them.
+The order matters: Compactor asks the model for its summaries, to the right, so none is printed.
 
 Left out: files, commands and /undo, a prompt for coding, and saving the chat. Files and commands
 are only more tools, and change nothing below: see workspace/short.py, or coder.py.
 """
 
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -25,11 +29,22 @@ from lessons.streaming import streamed
 from lessons.streaming.printer import Printer
 
 
+def noting(ask: Callable[..., Any]) -> Callable[..., Any]:
+    """The shape of every such wrapper. Copy it for one of your own."""
+
+    def ask_and_note(messages: list[Json], **options: Any) -> Any:
+        print(f"(sending {len(messages)} messages, with {options})", file=sys.stderr)
+        return ask(messages, **options)
+
+    return ask_and_note
+
+
 def assist(questions: Iterable[str], ask: Callable[..., Any]) -> None:
     """For a real one, which reads your typing: assist(sys.stdin, agent.connect())"""
-    # Each of these takes an `ask`, and returns an `ask`. So they stack.
-    ask = Compactor(ask)  # compaction: send less when there is too much
-    ask = streamed(ask, Printer())  # streaming: print the text as it comes
+    # Wrap from the model outwards. Compactor and Printer make objects that work like functions.
+    ask = noting(ask)
+    ask = Compactor(ask, budget=60_000)  # compaction: past that many characters, send less
+    ask = streamed(ask, Printer())  # streaming: give each piece to the printer as it comes
 
     messages: list[Json] = []
     for question in questions:
@@ -38,7 +53,7 @@ def assist(questions: Iterable[str], ask: Callable[..., Any]) -> None:
             question,
             ask=ask,
             messages=messages,  # chat: the same list at every turn
-            run_calls=run_parallel,  # parallel: calls that only look run together
+            run_calls=run_parallel,  # parallel: read-only calls run at the same time
         )
 
 
