@@ -10,7 +10,7 @@ keep to one rule, as `noting` does below: take an `ask`, return an `ask`, and pa
 
 A request goes from left to right. `streamed` adds the option stream=True, and the others pass it
 on. They also hand back whatever comes, so the pieces reach `streamed`, which prints and joins them.
-The order matters: Compactor asks the model for its summaries, to the right, so none is printed.
+The order matters. A summary's request starts at Compactor, so `streamed` never sees or prints it.
 
 Left out: files, commands and /undo, a prompt for coding, and saving the chat. Files and commands
 are only more tools, and change nothing below: see workspace/short.py, or coder.py.
@@ -34,7 +34,7 @@ def noting(ask: Callable[..., Any]) -> Callable[..., Any]:
 
     def ask_and_note(messages: list[Json], **options: Any) -> Any:
         print(f"(sending {len(messages)} messages, with {options})", file=sys.stderr)
-        return ask(messages, **options)
+        return ask(messages, **options)  # `options` holds any other arguments, by name
 
     return ask_and_note
 
