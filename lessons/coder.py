@@ -71,7 +71,7 @@ def edit(path: str, old: str, new: str) -> str:
     # The model cannot point, so it quotes. An error is a prompt too: it says what to do next.
     if old not in before:
         raise ValueError(f"old is not in {path}. Read the file, and copy old from it exactly.")
-    if before.find(old) != before.rfind(old):
+    if before.find(old) != before.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
     after = before.replace(old, new)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -95,7 +95,7 @@ def run(command: str) -> str:
 
     # A thread reads the output, which may never end. A full deque forgets its oldest character.
     output: deque[str] = deque(maxlen=MAX_TEXT)
-    characters = iter(lambda: process.stdout.read(1), "")
+    characters = iter(lambda: process.stdout.read(1), "")  # until a read gives ""
     reader = Thread(target=output.extend, args=[characters], daemon=True)
     reader.start()
     try:

@@ -29,6 +29,10 @@ _SHIPPED = {
         "an answer. The true one is 42."
     ),
     "repeats": "Every call succeeds, and the model makes it again. Only the step cap ends the run.",
+    "fixes-a-bug": (
+        "The model reads before it edits, quotes the old text exactly, and answers only after "
+        "the test has passed."
+    ),
 }
 
 
