@@ -668,10 +668,10 @@ def _without_thinking(text: str) -> str:
 
     # The server's template may have written the first tag. But an answer may also mention one.
     before, tag, after = text.partition("</think>")
-    in_a_sentence = before.endswith(" ") or not after.startswith("\n")
-    stands_alone = not before or before[-1] in "\n.!?。" or not in_a_sentence
+    ends_a_thought = not before or before[-1] in "\n.!?。" or after.startswith("\n")
+    is_a_word = before.endswith(" ") or after.startswith(" ")
     is_quoted = "<think>" in before or before.count("```") % 2
-    if tag and stands_alone and not is_quoted:
+    if tag and ends_a_thought and not is_a_word and not is_quoted:
         return after.lstrip()
     return text
 
@@ -1116,7 +1116,7 @@ def _login() -> str:
     """Return the "me:secret" of a base URL such as http://me:secret@host/v1."""
     url = _env("OPENAI_BASE_URL").split("://", 1)[-1]
     found = re.match(r"([^/]*|[^/:]*:(?!\d+/).*)@", url)  # in host:80/a@b there is none
-    return found[1] if found else ""
+    return found[1].rstrip(":") if found else ""
 
 
 def cut(text: str, limit: int = 400) -> str:
@@ -1401,7 +1401,7 @@ _TOO_LONG: int = 10**_MAX_DIGITS
 _PI = Decimal("3.14159265358979323846264338327950288419716939937510582097494")
 _CONSTANTS = {"pi": _PI, "e": decimal.Context(60).exp(1)}
 
-_SYMBOLS = {"×": "*", "÷": "/", "−": "-", "^": "**"}
+_SYMBOLS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**"})
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 # Python would read some of these, but not as their writer meant: to Python, 200*15%-10 is 0.
@@ -1442,8 +1442,7 @@ def _as_python(expression: str) -> str:
     """Respell what people write, such as 2^10 or 6÷4, for Python's parser."""
     if len(expression) > 1000:
         raise ValueError("the expression is over 1000 characters; work it out in parts")
-    text = expression.lower().translate(_FULL_WIDTH)
-    text = text.translate(str.maketrans(_SYMBOLS))
+    text = expression.lower().translate(_FULL_WIDTH).translate(_SYMBOLS)
     text = " ".join(text.split())
     text = re.sub(r"\bmath ?\. ?(?=[a-z])", "", text)
     # In max(1,234) the comma has to part two arguments, or there would be just one.

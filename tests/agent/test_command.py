@@ -164,6 +164,11 @@ def test_a_password_in_the_base_url_is_sent_and_a_path_is_no_password(model, mai
     assert f"{model.url}/@team" in main("hi").stderr
 
 
+def test_a_name_with_no_password_damages_no_answer():
+    os.environ["OPENAI_BASE_URL"] = "http://me:@127.0.0.1/v1"
+    assert agent.printable("The time: noon") == "The time: noon"
+
+
 @pytest.mark.parametrize("inside", [1, 9, len(KEY) - 1])
 def test_a_cut_never_leaves_a_part_of_the_key(inside):
     os.environ["OPENAI_API_KEY"] = KEY

@@ -145,6 +145,7 @@ def test_a_call_left_as_markup_is_no_answer(model, main, markup):
         "Thinking ends at </think>\nand the answer follows.",
         "Cut at `</think>`. 结束标签是</think>。",
         "It looks like this:\n<think>\nhm\n</think>\nThen the answer.",
+        "There are two.\n</think> is the second.",
         "The end tag:\n```\n</think>\n```",
     ],
 )
