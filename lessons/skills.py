@@ -7,21 +7,20 @@ Try:     python -m lessons.skills --demo        (no key; it needs the `lessons` 
          python -m lessons.skills --skills .claude/skills "Write the release notes"
 Watch:   the list in the system message, and how much the request grows after the call.
 
-A skill is a folder with a SKILL.md in it. That starts with some YAML, called its front matter:
+A skill is a folder with a SKILL.md: first some YAML (its front matter), then the text (its body).
     ---
     name: release-notes
     description: How we write release notes. Use it when asked for them.
     ---
-    The instructions, of any length. This part is the body.
 
-Left out: running a skill's scripts, and every other key of the front matter. A skill steers the
-model as your own words do, so read it first.
+Left out: running a skill's scripts, and all other keys. A skill steers the model: read it first.
 """
 
 import argparse
 import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,13 @@ def register(folders: Iterable[Path]) -> str:
 
 
 def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
-    """Read a skill's instructions, or another file that they name, from character `start`."""
+    """Read a skill's instructions.
+
+    Args:
+        name: The skill's name, from the list.
+        file: SKILL.md, or a file that it names.
+        start: 0, or where a long text said to go on.
+    """
     if name not in _folders:  # the name is only a key, and never part of a path
         raise ValueError(f"no such skill; the skills are {', '.join(_folders)}")
     text = _read(_folders[name], file)
@@ -69,9 +74,6 @@ def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
     if end < len(text):
         return f"{text[start:end]}\n[There is more: call again with start={end}]"
     return text[start:]
-
-
-# ---- Reading the files ----
 
 
 def _skill_files(folders: Iterable[Path]) -> list[Path]:
@@ -87,7 +89,7 @@ def _read(folder: Path, file: str) -> str:
     folder = folder.resolve()
     path = (folder / file).resolve()  # follows each ".." and each link
     if not path.is_relative_to(folder) or not path.is_file():
-        raise ValueError(f"there is no file {file!r} inside this skill's folder")
+        raise ValueError(f"this skill has no file {file!r}; call again with only its name")
     if any(part.startswith(".") for part in path.relative_to(folder).parts):
         raise ValueError("hidden files, such as .env, are closed")
     if path.stat().st_size > _MOST_BYTES:
@@ -123,10 +125,8 @@ def _parse_yaml(text: str) -> Any:
     # each unquoted value moved to a line of its own, below `key: >`, where any text is allowed.
     lenient = re.sub(r"""(?m)^([\w-]+): +(?=[^\s"'|>])""", r"\1: >\n ", text)
     for attempt in (text, lenient):
-        try:
+        with suppress(yaml.YAMLError, RecursionError):
             return yaml.load(attempt, yaml.BaseLoader)  # it runs no code, and `no` stays a text
-        except (yaml.YAMLError, RecursionError):
-            continue
     return None
 
 
