@@ -9,10 +9,12 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import forked
 import pytest
+import trustme
 from scripted import Model, serve
 
 import agent
@@ -42,8 +44,16 @@ def home(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def one_authority(tmp_path_factory):
+    """Each client reads every trusted certificate. The system's take longer than most tests."""
+    path = tmp_path_factory.mktemp("tls") / "authority.pem"
+    trustme.CA().cert_pem.write_to_path(path)
+    return str(path)
+
+
 @pytest.fixture(autouse=True)
-def isolated(request, tmp_path, monkeypatch, home):
+def isolated(request, tmp_path, monkeypatch, home, one_authority):
     schemas = list(agent.TOOL_SCHEMAS)
     with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS):
         if request.path.name != "test_live.py":
@@ -51,6 +61,7 @@ def isolated(request, tmp_path, monkeypatch, home):
                 if re.match(YOUR_SETTINGS, name):
                     del os.environ[name]
             os.environ.update(PYTHONPATH=str(home), PYTHONIOENCODING="utf-8")
+            os.environ["SSL_CERT_FILE"] = one_authority
             monkeypatch.chdir(tmp_path)
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
         yield
@@ -123,6 +134,14 @@ def terminal(home):
     yield terminal
     for child in children:
         child.close(force=True)
+
+
+@pytest.fixture
+def warm(monkeypatch):
+    """Spare each of the checker's stages the SDK's import, which takes a second."""
+    if forked.AVAILABLE:
+        starter = SimpleNamespace(Popen=forked.Popen, DEVNULL=subprocess.DEVNULL)
+        monkeypatch.setattr("lessons.check.program.subprocess", starter)
 
 
 @pytest.fixture

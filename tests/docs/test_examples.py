@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 from conftest import PROJECT
 from scripted import call, calling, chunk, reply, stream
+from students import solution_10
 
 import agent
+from lessons.check import report
 
 
 def read(name):
@@ -109,13 +111,9 @@ def test_the_solutions_use_the_models_that_the_exercises_give():
     assert endless in blocks(SOLUTIONS[7])[0]
 
 
-def test_solution_10():
-    first = read("lessons/first.py")
-    start, end = first.index("        for call in reply"), first.index('    sys.exit("No answer')
-    mended = first[:start] + textwrap.indent(blocks(SOLUTIONS[10])[0], " " * 8) + first[end:]
-    Path("my_agent.py").write_text(mended, "utf-8")
-    result = python("-m", "lessons.check", "my_agent.py")
-    assert result.returncode == 0, result.stdout
+def test_solution_10(warm, capsys):
+    Path("my_agent.py").write_text(solution_10(), "utf-8")
+    assert report.show(Path("my_agent.py"), 120) == 0, capsys.readouterr().out
 
 
 def test_the_replay_example_passes_until_the_prompt_changes(model):

@@ -66,7 +66,7 @@ def test_front_matter_as_people_write_it(front_matter, line, start, ending):
         ("---\nname: bad\n---\n", "description"),
         ("---\n- a list\n---\n", "description"),
         ('---\ndescription: "open\n---\n', "YAML"),
-        (f"---\ndescription:\n  {'[' * 2000}\n---\n", "YAML"),
+        (f"---\ndescription:\n  {'- ' * 2000}\n---\n", "YAML"),
         (GOOD, "the same name"),
         (GOOD.encode("utf-16"), "UTF-8"),
         (GOOD.replace("it", "它").encode("gbk"), "UTF-8"),

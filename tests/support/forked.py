@@ -5,38 +5,60 @@ import multiprocessing
 import os
 import runpy
 import sys
-import tempfile
-from pathlib import Path
+from tempfile import TemporaryFile
 
 AVAILABLE = os.name != "nt"
-SLOW_IMPORTS = ["openai", "openai.resources.chat", "openai.resources.responses", "httpcore2"]
+SLOW_IMPORTS = ["openai.resources.chat.chat", "openai.resources.responses.responses", "httpcore2"]
+
+
+class Popen:
+    """As much of subprocess.Popen as the tests use. The streams are open files."""
+
+    stdin = None
+
+    def __init__(self, command, *, cwd, env, stdin, stdout, stderr, **others):
+        from multiprocessing.reduction import DupFd
+
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([__name__, "pytest", *SLOW_IMPORTS])
+        files = {0: stdin, 1: stdout, 2: stderr}
+        streams = {n: DupFd(file.fileno()) for n, file in files.items() if hasattr(file, "fileno")}
+        argv = list(map(str, command[1:]))
+        self._process = context.Process(target=_become, args=(argv, cwd, env, streams))
+        self._process.start()
+        self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join
+
+    def poll(self):
+        return self._process.exitcode
 
 
 def run(argv, data, timeout):
     """Do what `python ARGV` does with that input. Return its exit status, output and errors."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, *SLOW_IMPORTS])
-    with tempfile.TemporaryDirectory() as folder:
-        streams = [Path(folder, name) for name in ("in", "out", "err")]
-        streams[0].write_bytes(data)
-        process = context.Process(target=_become, args=(argv, streams, dict(os.environ)))
-        process.start()
+    with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        stdin.write(data)
+        stdin.seek(0)
+        streams = dict(stdin=stdin, stdout=stdout, stderr=stderr)
+        process = Popen([sys.executable, *argv], cwd=os.getcwd(), env=dict(os.environ), **streams)
         try:
-            process.join(timeout)
-            assert process.exitcode is not None, f"{argv} still runs after {timeout} seconds"
+            process.wait(timeout)
+            assert process.poll() is not None, f"{argv} still runs after {timeout} seconds"
         finally:
             process.kill()
-        return process.exitcode, streams[1].read_bytes(), streams[2].read_bytes()
+        stdout.seek(0)
+        stderr.seek(0)
+        return process.poll(), stdout.read(), stderr.read()
 
 
-def _become(argv, streams, environment):
+def _become(argv, folder, environment, streams):
+    os.setsid()
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
-    for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND), number)
+    for number, stream in streams.items():
+        os.dup2(stream.detach(), number)
     options = {"encoding": environment["PYTHONIOENCODING"], "closefd": False}
     sys.stdin = open(0, **options)
-    sys.stdout = open(1, "w", **options)
+    sys.stdout = open(1, "w", 1 if "PYTHONUNBUFFERED" in environment else -1, **options)
     sys.stderr = open(2, "w", 1, errors="backslashreplace", **options)
 
     is_module = argv[0] == "-m"

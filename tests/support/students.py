@@ -1,14 +1,8 @@
-"""Sample agents for the checker to grade, and a quick start for those that use the SDK."""
+"""Sample agents for the checker to grade."""
 
-import multiprocessing
-import os
 import re
-import runpy
-import sys
 import textwrap
 from pathlib import Path
-
-import forked
 
 PROJECT = Path(__file__).parent.parent.parent
 FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")
@@ -92,37 +86,3 @@ def first_py_with(loop):
 def solution_10():
     solutions = (PROJECT / "docs/solutions.md").read_text("utf-8")
     return first_py_with(re.search(r"(?ms)^## 10\..*?```python\n(.*?)```", solutions)[1])
-
-
-class ForkedPopen:
-    """As much of Popen as the checker uses, for a process that has the SDK imported already."""
-
-    stdin = None
-
-    def __init__(self, command, *, cwd, env, stdout, stderr, **others):
-        from multiprocessing.reduction import DupFd
-
-        context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(["pytest", *forked.SLOW_IMPORTS])
-        streams = [DupFd(stdout.fileno()), DupFd(stderr.fileno())]
-        argv = list(map(str, command[1:]))
-        self._process = context.Process(target=_become, args=(argv, cwd, env, streams))
-        self._process.start()
-        self.pid, self.kill, self.wait = self._process.pid, self._process.kill, self._process.join
-
-    def poll(self):
-        return self._process.exitcode
-
-
-def _become(argv, folder, environment, streams):
-    os.setsid()
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environment)
-    for number, stream in enumerate(streams, 1):
-        os.dup2(stream.detach(), number)
-    sys.stdout = open(1, "w", 1, "utf-8", closefd=False)
-    sys.stderr = open(2, "w", 1, "utf-8", closefd=False)
-    sys.argv = argv
-    sys.path.insert(0, os.path.dirname(argv[0]))
-    runpy.run_path(argv[0], run_name="__main__")

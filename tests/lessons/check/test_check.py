@@ -8,9 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
-import forked
 import pytest
 from conftest import PROJECT
 from scripted import Raw, serve
@@ -28,12 +26,11 @@ from students import (
     START,
     STUDENT,
     USER,
-    ForkedPopen,
     first,
     write,
 )
 
-from lessons.check import _STAGES, _holds, program, report
+from lessons.check import _STAGES, _holds, report
 from lessons.check.exam import Exam
 
 PATIENCE = 120  # seconds: on a busy computer, importing the SDK can outlast the default
@@ -51,14 +48,6 @@ def play(path, number, timeout=PATIENCE):
 
 def play_all(path):
     return report.show(path, PATIENCE) == 0
-
-
-@pytest.fixture
-def warm(monkeypatch):
-    """Spare each stage the SDK's import, which takes a second."""
-    if forked.AVAILABLE:
-        starter = SimpleNamespace(Popen=ForkedPopen, DEVNULL=subprocess.DEVNULL)
-        monkeypatch.setattr(program, "subprocess", starter)
 
 
 @pytest.fixture
