@@ -91,7 +91,7 @@ def run_agent(
     run_calls: _RunCalls | None = None,
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    _check_question(question)
+    question = _checked_question(question)
     schemas = _pick_schemas(tools)  # by default, all of TOOL_SCHEMAS
 
     # The loop needs two functions: one to ask the model, and one to run the calls that it makes.
@@ -105,7 +105,7 @@ def run_agent(
         messages = []
     if not messages:
         messages.append({"role": "system", "content": SYSTEM_PROMPT})
-    messages.append({"role": "user", "content": _trim(question)})
+    messages.append({"role": "user", "content": question})
 
     tracer = _Tracer(schemas, max_steps)  # like trace, it only prints what is going on
 
@@ -346,18 +346,14 @@ class AgentError(Exception):
 run_calls = run_in_turn  # programs also know it by this name
 
 
-def _check_question(question: str) -> None:
+def _checked_question(question: str) -> str:
     if not question.strip() or len(question) > 100_000:
         raise AgentError("Ask a question of 1 to 100000 characters.", _USAGE)
     if re.search(r"[\0\ud800-\udfff]", question):  # what the bytes of other encodings turn into
         raise AgentError("The question is not UTF-8 text. Save or send it as UTF-8.", _USAGE)
-
-
-def _trim(question: str) -> str:
-    """Drop the white space around a question, but not the indent of pasted code."""
-    if "\n" not in question.strip():
-        return question.strip()
-    return re.sub(r"\A\s*\n", "", question.rstrip())
+    if "\n" in question.strip():  # it may be pasted code, so keep its indent
+        return re.sub(r"\A\s*\n", "", question.rstrip())
+    return question.strip()
 
 
 def _by_name(schemas: list[Json]) -> dict[str, Json]:
@@ -512,12 +508,8 @@ def _limit_body(response: Any) -> None:
 
 def _sendable(messages: list[Json]) -> Any:
     """Half an emoji or a NaN, from a model or a tool, cannot go over the wire. Replace them."""
-    try:
-        json.dumps(messages, ensure_ascii=False, allow_nan=False).encode()
-    except (ValueError, TypeError):
-        data = _to_json(messages).encode(errors="replace")
-        return json.loads(data, parse_constant=str)
-    return messages
+    data = _to_json(messages).encode(errors="replace")
+    return json.loads(data, parse_constant=str)
 
 
 def _trace_retry(retry: Any) -> None:
