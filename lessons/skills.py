@@ -13,7 +13,7 @@ A skill is a folder with a SKILL.md: first some YAML (its front matter), then th
     description: How we write release notes. Use it when asked for them.
     ---
 
-Left out: running a skill's scripts, and all other keys. A skill steers the model: read it first.
+Left out: a skill's scripts, and other YAML fields. Skills steer the model: use only ones you trust.
 """
 
 import argparse
@@ -52,7 +52,7 @@ def register(folders: Iterable[Path]) -> str:
 
     if not lines:
         return ""
-    tool(load_skill)
+    tool(load_skill)  # puts it into TOOL_SCHEMAS and TOOL_FUNCTIONS
     return "\n".join(["If one of these skills fits the task, call load_skill first:", *lines])
 
 
@@ -126,7 +126,7 @@ def _parse_yaml(text: str) -> Any:
     lenient = re.sub(r"""(?m)^([\w-]+): +(?=[^\s"'|>])""", r"\1: >\n ", text)
     for attempt in (text, lenient):
         with suppress(yaml.YAMLError, RecursionError):
-            return yaml.load(attempt, yaml.BaseLoader)  # it runs no code, and `no` stays a text
+            return yaml.load(attempt, yaml.BaseLoader)  # it runs no code, and `no` is not False
     return None
 
 

@@ -13,12 +13,11 @@ from lessons._scenes import heading, say, write_files
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-There is no new loop here. The two reads ran together (parallel). The edit kept to the folder and
-showed its diff (workspace). The answer was printed piece by piece (streaming). The last question
-was sent with all that came before it (chat), so the model knew of the /undo.
+There is no new loop here, and no new idea: only four lessons, at work in one conversation.
 
-The files are just more tools. The other three are arguments of run_agent, and
-lessons/assistant/short.py shows where each goes in.
+They fit together because each goes into run_agent at a place of its own: workspace is more tools,
+parallel is `run_calls`, streaming is `ask`, and chat is `messages`. lessons/assistant/short.py
+joins them on one page.
 """
 
 _FILES = {
@@ -26,9 +25,11 @@ _FILES = {
     "shop.py": "def total(prices):\n    return sum(prices[1:])\n",
 }
 _FLAGS = "--quiet --root . --write --no-search"
+_FIXED = "The sum left out the first price. Now it takes them all."
 
 
 def play() -> None:
+    print("After each turn, a row names each lesson that was at work in it.")
     write_files(_FILES)
     model = ScriptedModel(
         [call("read_file", path="README.md"), call("read_file", path="shop.py")],
@@ -40,16 +41,25 @@ def play() -> None:
     args = assistant._parser().parse_args(_FLAGS.split()[1:])
     args.quiet = True
     args.demo = True
-    assistant._run("", model, args, _typing())
+    assistant._run("", model, args, _typing(model))
 
 
-def _typing() -> Iterator[str]:
-    _check()
+def _typing(model: ScriptedModel) -> Iterator[str]:
+    _check("on disk")
     yield _typed("The total is too low. Fix it.")
-    _check()
+    _check("workspace")
+    reads = next(each["tool_calls"] for each in model.messages if "tool_calls" in each)
+    say("parallel", f"the {len(reads)} reads came in one reply, so neither waited for the other")
+    say("streaming", f"the answer was printed in {len(_words(_FIXED))} pieces, each as it came")
+
     yield _typed("/undo")
-    _check()
+    _check("workspace")
+
     yield _typed("Is the fix still there?")
+    note = next(each["content"] for each in model.messages if "/undo" in each["content"])
+    print()
+    say("chat", "that request held the whole conversation, and in it this note:")
+    say("", note)
 
 
 def _typed(line: str) -> str:
@@ -57,18 +67,18 @@ def _typed(line: str) -> str:
     return line
 
 
-def _check() -> None:
+def _check(label: str) -> None:
     total = runpy.run_path("shop.py")["total"]
     is_as_it_was = Path("shop.py").read_bytes() == _FILES["shop.py"].encode()
     state = "as it was at the start" if is_as_it_was else "changed"
     print()
-    say("on disk", f"shop.py is {state}, and total([10, 20, 30]) gives {total([10, 20, 30])}")
+    say(label, f"shop.py is {state}, and total([10, 20, 30]) gives {total([10, 20, 30])}")
 
 
 def _report(messages: list[Json]) -> Iterator[Json]:
     if not json.loads(messages[-1]["content"])["ok"]:
         return _word_by_word("The edit failed.")
-    return _word_by_word("The sum left out the first price. Now it takes them all.")
+    return _word_by_word(_FIXED)
 
 
 def _recall(messages: list[Json]) -> Iterator[Json]:
@@ -77,8 +87,12 @@ def _recall(messages: list[Json]) -> Iterator[Json]:
     return _word_by_word("Yes.")
 
 
+def _words(text: str) -> list[str]:
+    return re.findall(r"\s*\S+", text)
+
+
 def _word_by_word(text: str) -> Iterator[Json]:
-    for word in re.findall(r"\s*\S+", text):
+    for word in _words(text):
         time.sleep(0.05)
         yield {"choices": [{"delta": {"content": word}}]}
     yield {"choices": [{"finish_reason": "stop"}]}

@@ -15,7 +15,7 @@ NOTICE = """
 The same question was put to the same model twice. It could answer only when the first turn was in
 the request. All that a chat remembers is the messages list, which our side keeps and sends whole.
 
-So each turn costs more than the last, /reset only empties the list, and --history only saves it.
+So each turn costs more than the last, and /reset only cuts the list back to the system message.
 """
 
 

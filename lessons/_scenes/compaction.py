@@ -1,5 +1,7 @@
 """Compaction: what is sent need not be what is kept"""
 
+import contextlib
+import io
 from pathlib import Path
 
 import agent
@@ -14,10 +16,11 @@ from lessons.scripted import ScriptedModel, call
 NOTICE = """
 The left side only ever grows: it is the `messages` list, and nothing is taken out of it. The right
 side is all that the model reads. Past the budget, old results shrink to stubs. When that is not
-enough, the model writes a summary of the old messages, and what it leaves out is forgotten.
+enough, the model writes a summary of the old messages, and what it leaves out is forgotten. We add
+the "Understood." after it, since some servers insist that user and assistant take turns.
 
-Each compaction makes a lot of room, so that the next is far off. Until then, requests only add to
-the end, which a provider charges less for. `python -m lessons.cache --demo` shows why.
+Each compaction makes a lot of room, so most requests (not shown here) only add to the end of the
+one before, which a provider charges less for. `python -m lessons.cache --demo` shows why.
 """
 
 BUDGET = 8000
@@ -56,7 +59,8 @@ def play() -> None:
     stages: set[str] = set()
 
     def ask(kept: list[Json]) -> object:
-        response = compactor(kept)
+        with contextlib.redirect_stderr(io.StringIO()):  # the table says more than its notice does
+            response = compactor(kept)
         stage = _stage(kept, model.messages)
         if stage not in stages and len(kept) >= 6:  # once there is something to look at
             stages.add(stage)
@@ -68,7 +72,6 @@ def play() -> None:
         messages: list[Json] = []
         say("budget", f"{BUDGET:,} characters in a request, counting the JSON around the texts")
         say("a row", "one message: its role, the length of its text, and how that starts")
-        say("compacted", "the size of what would have been sent next, and of what is sent instead")
         for question in ["Which backup failed?", "What should I do?", "When was that again?"]:
             agent.run_agent(question, ask=ask, messages=messages)
     finally:
@@ -80,7 +83,7 @@ def _stage(kept: list[Json], sent: list[Json]) -> str:
         return "Within the budget: all that is kept is sent"
     if sent[1] == kept[1]:
         return "Past the budget: old results are sent as stubs"
-    return "Past it again, and stubs are not enough: a summary stands for the old messages"
+    return "Past it again, and stubs would free too little room: a summary stands for the old messages"
 
 
 def _side_by_side(title: str, kept: list[Json], sent: list[Json]) -> None:

@@ -15,7 +15,8 @@ The agent has no code that counts letters. A separate program, an MCP server, di
 "List your tools" gave us a schema to show the model, and "call this one" gave us the result.
 
 To the model and to the loop, it was a tool like any other. So any of thousands of servers can add
-tools in the same way. Each can do all that you can do, so outside this demo you approve every call.
+tools in the same way. A server runs with your permissions, so outside this demo you approve every
+call.
 """
 
 _SERVER = Path(mcp.__file__).with_name("server.py")

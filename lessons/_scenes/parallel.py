@@ -1,4 +1,4 @@
-"""Parallel: calls that only look can wait at the same time."""
+"""Parallel: slow calls that change nothing can run at the same time."""
 
 import time
 from collections.abc import Callable, Iterable

@@ -10,11 +10,11 @@ from lessons.responses.outgoing import to_items
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-The loop did not change, and saw only its usual messages. One function, its `ask`, turned them into
-items on the way out, and the server's items into a reply on the way back.
+The loop did not change, and saw only its usual messages. The function that asks the model turned
+them into items on the way out, and the server's items into a reply on the way back.
 
 The reasoning item is the model's notes to itself, which we cannot read. The server keeps nothing,
-so we save it in the reply, under a key that is not shown here, and send it with the next request.
+so we send it back with the next request.
 """
 
 _THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAAB"}
@@ -37,6 +37,8 @@ def play() -> None:
         heading(f"Step {step}, back: the API's items become one reply")
         _show("items", output["output"])
         _show("reply", [_as_the_loop_reads(response["choices"][0]["message"])])
+        if _THOUGHT in output["output"]:
+            say("", "(We keep the reasoning item in this reply too, under a key of our own.)")
         return response
 
     messages: list[Json] = [{"role": "system", "content": "Use the tools."}]

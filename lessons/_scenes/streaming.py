@@ -15,7 +15,7 @@ NOTICE = """
 Text can be shown the moment that it comes, so you read while the model is still writing. A call
 cannot run until its last fragment: half of its arguments are not even JSON.
 
-The loop saw none of this. It was handed two whole replies, as if nothing had been streamed.
+The loop never saw a piece. It was handed the last row of each table, as one whole reply.
 """
 
 _QUESTION = "What is 1234 * 5678?"

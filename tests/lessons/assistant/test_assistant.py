@@ -104,6 +104,8 @@ def test_the_scene_fixes_a_file_and_puts_it_back(run):
     assert re.findall(r"gives (\d+)", result.stdout) == ["50", "60", "50"]
     assert result.stdout.count("as it was at the start") == 2 and "bug is back" in result.stdout
     assert "+    return sum(prices)" in result.stdout
+    lessons = re.findall(r"(?m)^  (workspace|parallel|streaming|chat) ", result.stdout)
+    assert lessons == ["workspace", "parallel", "streaming", "workspace", "chat"]
 
 
 def test_undo_puts_the_file_back_and_tells_the_model(model, run):
