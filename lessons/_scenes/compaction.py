@@ -83,7 +83,7 @@ def _stage(kept: list[Json], sent: list[Json]) -> str:
         return "Within the budget: all that is kept is sent"
     if sent[1] == kept[1]:
         return "Past the budget: old results are sent as stubs"
-    return "Past it again, and stubs would free too little room: a summary stands for the old messages"
+    return "Past it again, and stubs would free too little: a summary stands for the old part"
 
 
 def _side_by_side(title: str, kept: list[Json], sent: list[Json]) -> None:
