@@ -1,6 +1,7 @@
 """The scripts and sample files of each lesson's --demo, and the stage that they share.
 
 A scene is a module with a function `play()` and a text `NOTICE`. Its docstring is its title.
+A package with no scene here plays its short.py.
 """
 
 import contextlib
@@ -12,7 +13,6 @@ import tempfile
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import agent
 from agent import Json
@@ -23,8 +23,9 @@ _LABEL = 13  # the columns that a label takes
 
 def perform(name: str) -> None:
     """Play a scene in an empty folder, which is deleted afterwards."""
-    script: Any = importlib.import_module(f"{__name__}.{name}")
-    print(agent.paint(script.__doc__.splitlines()[0], "1", sys.stdout))
+    is_here = Path(__file__).with_name(f"{name}.py").exists()
+    script = importlib.import_module(f"{__name__}.{name}" if is_here else f"lessons.{name}.short")
+    print(agent.paint(str(script.__doc__).splitlines()[0], "1", sys.stdout))
     print("The model is scripted. Everything else is the lesson's real code.")
 
     home = os.getcwd()
