@@ -3,8 +3,6 @@
 import os
 from collections.abc import Callable
 
-from lessons._shared import quiet_start  # noqa: F401 (importing it is enough)
-
 # Lets `lessons.history` and its kin be imported by their short names too.
 __path__.append(os.path.join(os.path.dirname(__file__), "_shared", "old_paths"))
 
