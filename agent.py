@@ -1080,17 +1080,19 @@ _STAND_INS = "sk-no-key-required no-key-required not-required placeholder token-
 
 def printable(text: str) -> str:
     """Hide the API key, and spell out the characters that could take over a terminal."""
-    for key in _keys():
-        text = text.replace(key, "[API key]")
-    return printable_answer(text)
+    return printable_answer(_without(_keys(), text))
 
 
 def printable_answer(text: str) -> str:
     """Do the same, but hide only a real secret: the key 12345678 must not spoil 1234567890."""
-    for key in secret_keys():
-        text = text.replace(key, "[API key]")
-    text = text.replace("\r\n", "\n")
+    text = _without(secret_keys(), text).replace("\r\n", "\n")
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _without(keys: list[str], text: str) -> str:
+    for key in keys:
+        text = text.replace(key, "[API key]")
+    return text
 
 
 def secret_keys() -> list[str]:
@@ -1127,7 +1129,8 @@ def as_text(value: object) -> str:
 
 
 def _to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_as_plain)
+    """Every result and every request goes through here. A file that a tool read may hold a key."""
+    return _without(secret_keys(), json.dumps(value, ensure_ascii=False, default=_as_plain))
 
 
 def _as_plain(value: Any) -> object:

@@ -14,6 +14,10 @@ import agent
 _GAP = r"[ \t]{80,}|(?<=\\)[ \t]+$"
 
 
+class NobodyThere(PermissionError):
+    """The input has ended, so the question had no answer."""
+
+
 def agrees(what: str, question: str) -> bool:
     """Show what is about to happen, and ask. Only "y" or "yes" agrees."""
     try:
@@ -75,7 +79,6 @@ def _is_taller_than_the_screen(text: str) -> bool:
 
 
 def _read_answer(prompt: str) -> str:
-    """Return "" if there is nobody to ask."""
     on_terminal = False
     with contextlib.suppress(OSError, ValueError):  # it is closed, or only acts like a terminal
         on_terminal = sys.stdin is not None and sys.stdin.isatty()
@@ -87,7 +90,7 @@ def _read_answer(prompt: str) -> str:
         answer = input()  # not sys.stdin: a notebook replaces only this
     except (EOFError, OSError, RuntimeError, ValueError):
         print(file=sys.stderr)
-        return ""
+        raise NobodyThere("declined, since nobody is at the keyboard") from None
     if not on_terminal:
         print(file=sys.stderr)  # no Enter has ended the line on the screen
     return answer.strip()

@@ -38,7 +38,7 @@ def test_reading(offset):
     first = use("read_file", path="a.txt")
     rest = use("read_file", path="a.txt", start_column=re.search(r"column=(\d+)", first)[1])
     assert_no_part([first, rest])
-    assert rest.startswith(f"1|{KEY}")
+    assert rest.startswith("1|[API key]")
     (ROOT / "a.txt").write_bytes(across(100, offset))
     assert_no_part(use("read_file", path="a.txt", start_column=101))
 

@@ -73,7 +73,7 @@ def test_endless_output_is_bounded(shell):
 def test_long_output_keeps_its_start_and_its_end(shell, count):
     whole = "".join(f"{n}\n" for n in range(1, count + 1))
     if len(whole) > 20_000:
-        whole = f"{whole[:10_000]}\n[cut: {len(whole) - 20_000} bytes]\n{whole[-10_000:]}"
+        whole = f"{whole[:10_000]}\n[cut: {len(whole) - 20_000} characters]\n{whole[-10_000:]}"
     assert shell(f"seq {count}")["output"] == whole
 
 

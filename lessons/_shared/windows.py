@@ -1,6 +1,6 @@
 """Run one command on Windows, with UTF-8 output, and leave nothing running.
 
-shell.py starts this file as a program, in a hidden console: the user's own keeps its code page.
+commands.py starts this file as a program, in a hidden console: the user's own keeps its code page.
 The command's output goes to stdout. A word on stderr says that it left jobs in the background.
 """
 

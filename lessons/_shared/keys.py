@@ -1,0 +1,46 @@
+"""Keep keys and other secrets from the programs that we start, and from the model."""
+
+import os
+import re
+
+import agent
+
+STAND_IN = "[API key]"  # as in agent.py
+
+# Each exception is a setting, and no secret.
+_SECRET_NAME = r"(?i)(?<!^GIT_CONFIG_)KEY(?!BOARD|MAP|RING)|TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL"
+
+
+def safe_environment() -> dict[str, str]:
+    """Return our variables, less those that look secret and those that a .env has set."""
+    variables = {}
+    for name, value in os.environ.items():
+        is_secret = re.search(_SECRET_NAME, name) or STAND_IN in agent.printable(value)
+        # A cloned project's .env could set BASH_ENV, and so run code that you were never shown.
+        if not is_secret and not agent.set_by_env_file(name):
+            variables[name] = value
+        elif name.startswith("GIT_CONFIG_VALUE_"):  # git dies if one of these is missing
+            variables[name] = ""
+    return variables
+
+
+def hide_keys(text: str) -> str:
+    """Do this before you cut or search a text: half of a key would not be recognised."""
+    for key in agent.secret_keys():
+        text = text.replace(key, STAND_IN)
+    return text
+
+
+# These two are for a text that comes in pieces, so that it is cut before we see it whole.
+
+
+def key_at_end(text: str) -> int:
+    """Count the last characters of the text that could be the first of a key."""
+    starts = [key[:size] for key in agent.secret_keys() for size in range(len(key))]
+    return max((len(start) for start in starts if text.endswith(start)), default=0)
+
+
+def key_at_start(text: str) -> int:
+    """Count the first characters of the text that could be the last of a key."""
+    ends = [key[skip + 1 :] for key in agent.secret_keys() for skip in range(len(key))]
+    return max((len(end) for end in ends if text.startswith(end)), default=0)
