@@ -18,6 +18,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import chat, compaction, mcp, plan, responses, scene, skills, workspace
+from lessons._shared.watch import watched
 from lessons.assistant.progress import Progress
 from lessons.assistant.prompt import system_prompt
 from lessons.chat.going_on import goes_on
@@ -45,6 +46,7 @@ def _run(
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
         ask = responses.translating(ask)  # sends it over OpenAI's other API
+    ask = watched(ask, streams=True)  # warns if the server drops messages; wrap nothing before it
     ask = compaction.Compactor(ask, args.budget)  # sends less when there is too much
 
     # The tools for files, commands and HTTP. `changes` remembers each write, for /undo.

@@ -19,7 +19,6 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
-from lessons._shared.watch import expecting_a_count
 from lessons.streaming.deltas import Deltas
 from lessons.streaming.fragments import Reply
 from lessons.streaming.printer import Printer
@@ -30,9 +29,7 @@ def streamed(ask: Callable[..., Any], observe: Callable[[str, Any], None]) -> Ca
     """Return an `ask` that reports each piece as it comes, and then returns the whole response."""
 
     def ask_streaming(messages: list[Json], **options: Any) -> Json:
-        with expecting_a_count():
-            stream = ask(messages, stream=True, **options)
-        return _gather(stream, observe)
+        return _gather(ask(messages, stream=True, **options), observe)
 
     return ask_streaming
 

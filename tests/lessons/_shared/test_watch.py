@@ -1,12 +1,11 @@
 import json
 
 import pytest
-from scripted import Raw, chunk, event, reply, stream
+from scripted import chunk, reply, stream
 
 import agent
 from lessons._shared.watch import ITEMS, watched
 from lessons.compaction import Compactor
-from lessons.streaming import streamed
 
 LONG = "word " * 600
 
@@ -47,22 +46,9 @@ def warnings_in_a_chat(ask, capsys):
     return capsys.readouterr().err.count("OLLAMA_CONTEXT_LENGTH")
 
 
-def passing_on(ask):
-    return lambda messages, **options: ask(messages, **options)
-
-
-WRAPPERS = {
-    "plain": passing_on,
-    "streamed": lambda ask: passing_on(streamed(ask, lambda *_: None)),
-    "watched already": lambda ask: passing_on(watched(ask)),
-    "hiding the count": lambda ask: lambda messages: {"choices": ask(messages)["choices"]},
-}
-
-
-@pytest.mark.parametrize("wrapper", WRAPPERS)
-def test_the_warning_survives_a_wrapper(model, capsys, wrapper):
+def test_a_compactor_warns_and_a_chat_round_it_does_not_warn_again(model, capsys):
     model.play(counting(4096))
-    assert warnings_in_a_chat(watched(WRAPPERS[wrapper](agent.connect())), capsys) == 1
+    assert warnings_in_a_chat(watched(Compactor(agent.connect())), capsys) == 1
 
 
 def test_a_wrapper_that_sends_fewer_messages_causes_no_warning(model, capsys):
@@ -71,37 +57,29 @@ def test_a_wrapper_that_sends_fewer_messages_causes_no_warning(model, capsys):
     assert warnings_in_a_chat(watched(lambda messages: connection(messages[-3:])), capsys) == 0
 
 
-def test_a_wrapper_that_sends_fewer_tools_causes_no_warning(model, capsys):
+def test_fewer_tools_cause_no_warning(model, capsys):
     def respond(request):
         count = 600 * len(request["messages"]) + 1000 * len(request.get("tools", []))
         return reply("fine") | {"usage": {"prompt_tokens": count, "completion_tokens": 1}}
 
     def ask(messages):
-        return connection(messages, tools=[] if model.requests else agent.TOOL_SCHEMAS)
+        return watcher(messages, tools=[] if model.requests else agent.TOOL_SCHEMAS)
 
     model.play(respond)
-    connection = agent.connect()
-    assert warnings_in_a_chat(watched(ask), capsys) == 0
+    watcher = watched(agent.connect())
+    assert warnings_in_a_chat(ask, capsys) == 0
 
 
-def test_a_stream_reader_of_your_own_gets_the_raw_response_and_the_warning(model, capsys):
-    usage = {"usage": {"prompt_tokens": 1200, "completion_tokens": 1}}
-    data = event(chunk(content='"prompt_tokens": 5,')) + event(chunk("stop") | usage)
-    model.play(lambda _: Raw([bytes([byte]) for byte in data], content_type="text/event-stream"))
-    connection = agent.connect()
-
-    def ask(messages):
-        chunks = connection(messages, stream=True).parse()
-        return reply("".join(each.choices[0].delta.content or "" for each in chunks))
-
-    agent.run_agent(LONG * 3, ask=watched(ask))
-    assert "read 1200 tokens" in capsys.readouterr().err
+def test_a_stream_reader_of_your_own_gets_the_raw_response(model):
+    model.play(stream(chunk(content="fine")))
+    raw = Compactor(agent.connect())([{"role": "user", "content": "hi"}], stream=True)
+    assert "".join(each.choices[0].delta.content or "" for each in raw.parse()) == "fine"
     assert "stream_options" not in model.requests[0], "it would bring a chunk with no choices"
 
 
-def test_responses_items_are_stripped_behind_a_wrapper(model):
+def test_responses_items_stay_out_of_a_chat_completions_request(model):
     messages = [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b", ITEMS: []}]
-    agent.run_agent("c", ask=watched(passing_on(agent.connect())), messages=messages)
+    agent.run_agent("c", ask=watched(agent.connect()), messages=messages)
     assert ITEMS not in json.dumps(model.messages) and ITEMS in messages[1]
 
 
