@@ -61,7 +61,7 @@ SHOWS = {
     #
     "responses": [],
     #
-    "retrieval": [],
+    "retrieval": ["no passage has", '"source": "time-off.md:1"', '"source": "差旅.md:1"'],
     #
     "sandbox": [],
     #
@@ -77,7 +77,7 @@ SHOWS = {
     #
     "together": [],
     #
-    "workflow": [],
+    "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
     #
     "workspace": [],
 }
