@@ -1,4 +1,6 @@
-"""Compaction on one page: python -m lessons.compaction.short        (no key)
+"""Compaction: what is sent need not be what is kept.
+
+Try: python -m lessons.compaction.short        (no key)
 
 The loop keeps every message. An `ask` of our own stands between it and the model. Once a request
 would pass the budget, it has the model summarise the earlier turns, and sends that in their place.
@@ -13,6 +15,7 @@ from typing import Any
 
 import agent
 from agent import Json
+from lessons import scene
 from lessons.scripted import ScriptedModel
 
 REQUEST = {"role": "user", "content": "Summarise the conversation so far, briefly."}
@@ -29,19 +32,19 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[[list[Json]], A
     def ask_with_less(messages: list[Json]) -> Any:
         nonlocal summary, cut  # these two last from one request to the next
         system = messages[:1]
-
-        # Cut only before a question. That is never between a call and its result.
-        question = max(i for i, message in enumerate(messages) if message["role"] == "user")
         too_long = size(system + summary + messages[cut:]) > budget
 
-        if too_long and cut < question:
-            response = ask(system + summary + messages[cut:question] + [REQUEST], tools=[])
+        # Cut just before the latest answer. That is never between a call and its result, and
+        # user and assistant still take turns after the summary, as some servers insist.
+        answers = [index for index, message in enumerate(messages) if _is_answer(message)]
+        latest = max(answers, default=0)
+
+        if too_long and cut < latest:
+            earlier = system + summary + messages[cut : latest + 1]
+            response = ask(earlier + [REQUEST], tools=[])
             text = response["choices"][0]["message"]["content"]
-            summary = [
-                {"role": "user", "content": f"[Summary of the earlier conversation]\n{text}"},
-                {"role": "assistant", "content": "Understood."},
-            ]
-            cut = question
+            summary = [{"role": "user", "content": f"[Summary] {text}"}]
+            cut = latest
 
         # This is a new list. `messages` is never changed.
         return ask(system + summary + messages[cut:])
@@ -49,27 +52,55 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[[list[Json]], A
     return ask_with_less
 
 
-def scripted_reply(messages: list[Json]) -> str:
-    if messages[-1] == REQUEST:
-        return "The user asked some questions, and I answered at length."
-    return "A long answer. " * 20
+def _is_answer(message: Json) -> bool:
+    return message["role"] == "assistant" and not message.get("tool_calls")
 
 
-def main() -> None:
-    budget = 1800
-    print(f"The model is scripted, and so is its summary. The budget is {budget} characters.\n")
+# ---- The demo, with a scripted model and a scripted summary ----
+
+NOTICE = """
+What is kept only ever grows: it is the `messages` list. What is sent is all that the model reads.
+Past the budget, a summary stands for the old turns, and whatever it leaves out is forgotten.
+
+A compaction makes a lot of room at once, so most requests only add to the end of the one before,
+which a provider charges less for. `python -m lessons.cache --demo` shows why.
+"""
+
+
+def play() -> None:
+    budget = 2000
     model = ScriptedModel(scripted_reply, repeat=True)
     ask = compacting(model, budget)
     messages: list[Json] = []
-    for turn in range(1, 9):
+
+    print(f"\nThe budget is {budget} characters.\n\n{'':8}{'KEPT':50}SENT")
+    for turn in range(1, 8):
         agent.run_agent(f"Question {turn}", ask=ask, messages=messages)
         kept = messages[:-1]  # as it was when the request went
-        print(f"Turn {turn}: kept {size(kept):4}, sent {size(model.messages):4}")
+        print(f"Turn {turn}  {_bar(kept):50}{_bar(model.messages)}")
 
-    print("\nThe last request:")
-    for message in model.messages:
-        print(f"  {message['role']:9} {message['content'][:80]!r}")
+    print(f"\nThe last request:\n\n{'':8}{'KEPT':50}SENT")
+    system, *rest = [_row(message) for message in model.messages]
+    gap = ["-"] * (len(kept) - len(model.messages))  # so that the two line up at the end
+    for message, sent in zip(kept, [system, *gap, *rest], strict=True):
+        print(f"{'':8}{_row(message):50}{sent}")
 
+
+def scripted_reply(messages: list[Json]) -> str:
+    if messages[-1] == REQUEST:
+        return "We talked at length."
+    return f"{messages[-1]['content']} has a long answer." + " It goes on." * 25
+
+
+def _bar(messages: list[Json]) -> str:
+    return f"{size(messages):4} " + "#" * (size(messages) // 80)
+
+
+def _row(message: Json) -> str:
+    return f"{message['role']:10} {message['content'][:30]}"
+
+
+main = scene("compaction")
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,4 @@
-"""The Responses API in short: the same loop, with an `ask` that translates.
+"""Responses: the same loop over OpenAI's newer API, with an `ask` that translates.
 
 Try: python -m lessons.responses.short        (no key)
 
@@ -18,12 +18,14 @@ Left out: settings, errors, replies that were cut short, and chats that began ov
 """
 
 import json
+import textwrap
 from typing import Any
 
 import openai
 
 import agent
 from agent import Json
+from lessons import scene
 from lessons._shared.server import Raw, serve
 
 
@@ -72,7 +74,15 @@ def to_reply(output: list[Json]) -> Json:
     return {"role": "assistant", "content": text, "tool_calls": calls, "responses_items": output}
 
 
-# ---- A scripted server, so that this runs with no key ----
+# ---- The demo, with a scripted server ----
+
+NOTICE = """
+The loop did not change, and saw only its usual messages. Our `ask` turned them into items on the
+way out, and the server's items into a reply on the way back.
+
+The reasoning item is the model's notes to itself, which we cannot read. The server keeps nothing,
+so the second request carries it back, unchanged.
+"""
 
 _THOUGHT = {"type": "reasoning", "id": "rs_1", "encrypted_content": "gAAAAB"}
 _CALL = {
@@ -81,25 +91,34 @@ _CALL = {
     "name": "calculate",
     "arguments": '{"expression": "6 * 7"}',
 }
-_TEXT = {
-    "type": "message",
-    "role": "assistant",
-    "content": [{"type": "output_text", "text": "It is 42."}],
-}
+
+
+def play() -> None:
+    with serve(_scripted_server) as url:
+        no_proxy = openai.DefaultHttpxClient(trust_env=False)
+        client = openai.OpenAI(base_url=url, api_key="none", http_client=no_proxy)
+        print("\nThe loop returns:", answer("What is 6 * 7?", client, "scripted"))
 
 
 def _scripted_server(handler: object, body: bytes) -> Raw:
     items = json.loads(body)["input"]
-    has_result = items[-1]["type"] == "function_call_output"
-    output = [_TEXT] if has_result else [_THOUGHT, _CALL]
-    print("\ninput:", *items, sep="\n  ")
-    print("output:", *output, sep="\n  ")
+    output: list[Json] = [_THOUGHT, _CALL]
+    if items[-1]["type"] == "function_call_output":
+        result = json.loads(items[-1]["output"])["result"]
+        text = {"type": "output_text", "text": f"It is {result}."}
+        output = [{"type": "message", "role": "assistant", "content": [text]}]
+
+    _show("Out: to_items made this input from the loop's messages", items)
+    _show("Back: the server's output, which to_reply makes into one reply", output)
     return Raw(json.dumps({"output": output}).encode())
 
 
+def _show(title: str, items: list[Json]) -> None:
+    print(f"\n{title}")
+    for item in items:
+        line = json.dumps({"type": item["type"], **item})  # the type first
+        print(textwrap.fill(line, 99, initial_indent="  ", subsequent_indent="      "))
+
+
 if __name__ == "__main__":
-    print("The server is scripted. It prints what it gets, and what it sends back.")
-    with serve(_scripted_server) as url:
-        no_proxy = openai.DefaultHttpxClient(trust_env=False)
-        client = openai.OpenAI(base_url=url, api_key="none", http_client=no_proxy)
-        print("\nanswer:", answer("What is 6 * 7?", client, "scripted"))
+    scene("responses")()

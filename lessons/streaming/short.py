@@ -1,9 +1,9 @@
-"""Streaming in short: an `ask` that prints each piece, and then returns the whole reply.
+"""Streaming: an `ask` that shows each piece as it comes, and then returns the whole reply.
 
 Try: python -m lessons.streaming.short        (no key)
 
 With stream=True, the server sends many small chunks. Each holds a "delta": the next bit of the
-reply. _CALL and _ANSWER, below, show what those look like.
+reply. _CALL, below, shows what those look like.
 
 Left out: servers that break the rules, reasoning, and noticing that a stream was cut.
 """
@@ -15,6 +15,7 @@ from typing import Any
 
 import agent
 from agent import Json
+from lessons import scene
 from lessons._shared.server import Raw, serve
 
 
@@ -50,43 +51,59 @@ def add_fragment(calls: dict[int, Json], fragment: Any) -> None:
     calls[fragment.index]["function"]["arguments"] += fragment.function.arguments or ""
 
 
-# ---- A scripted server, so that this runs with no key. You may skip its functions. ----
+# ---- The demo, with a scripted server. You may skip its functions. ----
+
+NOTICE = """
+Text can be shown the moment that it comes, so you read while the model is still writing. A call
+cannot run until its last fragment: half of its arguments are not even JSON.
+
+The loop never saw a piece. It was handed two whole replies, as it would be with no streaming.
+"""
 
 _CALL: list[Json] = [
-    {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "calculate", "arguments": ""}}]},
-    {"tool_calls": [{"index": 0, "function": {"arguments": '{"expression": '}}]},
-    {"tool_calls": [{"index": 0, "function": {"arguments": '"6 * 7"}'}}]},
+    {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "calculate"}}]},
+    {"tool_calls": [{"index": 0, "function": {"arguments": '{"expre'}}]},
+    {"tool_calls": [{"index": 0, "function": {"arguments": 'ssion": "1234 *'}}]},
+    {"tool_calls": [{"index": 0, "function": {"arguments": ' 5678"}'}}]},
 ]
-_ANSWER: list[Json] = [
-    {"content": "The calculator"},
-    {"content": " sent"},
-    {"content": " me"},
-    {"content": " RESULT"},
-]
+
+
+def play() -> None:
+    import openai
+
+    question = "What is 1234 * 5678?"
+    print("\nyou>", question)
+    with serve(_scripted_server) as url:
+        no_proxy = openai.DefaultHttpxClient(trust_env=False)
+        client = openai.OpenAI(base_url=url, api_key="none", http_client=no_proxy)
+        answer(question, client, "scripted")
+    print()
 
 
 def _scripted_server(handler: object, body: bytes) -> Raw:
-    last = json.loads(body)["messages"][-1]
-    deltas = _CALL
-    if last["role"] == "tool":
-        deltas = [{"content": d["content"].replace("RESULT", last["content"])} for d in _ANSWER]
-    return Raw(_slowly(deltas), content_type="text/event-stream")
+    *_, reply, last = json.loads(body)["messages"]
+    if last["role"] == "user":
+        print("\nThe first reply is a call. The server sends it in these deltas:")
+        return Raw(_slowly(_CALL), content_type="text/event-stream")
+
+    function = reply["tool_calls"][0]["function"]
+    print(f"\nWe joined them, and ran it:\n  {function['name']} {function['arguments']}")
+    product = json.loads(last["content"])["result"]
+    pieces = ["1234", " times", " 5678", " is", f" {product}", "."]
+    print(f"\nThe second reply is text, in these pieces:\n  {pieces}")
+    print("\nWe print each as it comes:\n  ", end="")
+    return Raw(_slowly([{"content": piece} for piece in pieces]), content_type="text/event-stream")
 
 
 def _slowly(deltas: list[Json]) -> Iterator[bytes]:
     for delta in deltas:
         time.sleep(0.2)
+        if "tool_calls" in delta:
+            print(" ", delta)
         chunk = {"choices": [{"delta": delta}]}
         yield f"data: {json.dumps(chunk)}\n\n".encode()  # this is a stream, on the wire
     yield b"data: [DONE]\n\n"
 
 
 if __name__ == "__main__":
-    import openai
-
-    print("The server is scripted. It streams a call, and then its answer, piece by piece.\n")
-    with serve(_scripted_server) as url:
-        no_proxy = openai.DefaultHttpxClient(trust_env=False)
-        client = openai.OpenAI(base_url=url, api_key="none", http_client=no_proxy)
-        answer("What is 6 * 7?", client, "scripted")
-    print()
+    scene("streaming")()

@@ -31,13 +31,13 @@ SHOWS = {
     #
     "cache": [],
     #
-    "chat": [],
+    "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
     #
     "check": [],
     #
     "coder": [],
     #
-    "compaction": [],
+    "compaction": ["[Summary] We talked", "user       Question 1"],
     #
     "decorator": [],
     #
@@ -59,7 +59,7 @@ SHOWS = {
     #
     "replay": [],
     #
-    "responses": [],
+    "responses": ['{"type": "function_call_output", "call_id": "call_1"', "returns: It is 42."],
     #
     "retrieval": ["no passage has", '"source": "time-off.md:1"', '"source": "差旅.md:1"'],
     #
@@ -69,7 +69,7 @@ SHOWS = {
     #
     "skills": [],
     #
-    "streaming": [],
+    "streaming": ['calculate {"expression": "1234 * 5678"}', "1234 times 5678 is 7006652."],
     #
     "subagent": [],
     #

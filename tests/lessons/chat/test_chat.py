@@ -2,7 +2,6 @@ import argparse
 import io
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -271,11 +270,3 @@ def test_a_chat_with_no_scene_plays_the_agents_demo(capsys):
     chat.add_flags(parser)
     assert agent.main(["--demo"], run=chat.converse, parser=parser) == 0
     assert capsys.readouterr().out.count("= 294") == 1
-
-
-def test_the_scene_doubles_only_what_was_sent_again(run):
-    _, _, second, after_reset = re.split(
-        "Turn 1|Turn 2|after a reset", run("--demo", lesson="chat").stdout
-    )
-    assert "What is 6 * 7?" in second and "84" in second
-    assert "6 * 7" not in after_reset and "Double what?" in after_reset

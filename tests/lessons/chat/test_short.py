@@ -8,5 +8,4 @@ def test_the_second_turn_sends_the_first(model):
 
 
 def test_it_runs_with_no_key(run):
-    out = run(lesson="chat.short").stdout
-    assert "scripted" in out and "Mei" in out.splitlines()[-1]
+    assert "Twice 42 is 84." in run(lesson="chat.short").stdout

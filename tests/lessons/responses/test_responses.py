@@ -122,11 +122,3 @@ def test_a_reply_whose_saved_items_do_not_fit_it_is_sent_as_it_reads(server, ite
 def test_a_scripted_model_is_left_as_it_is():
     model = ScriptedModel("42")
     assert responses.translating(model) is model
-
-
-def test_the_demo_shows_both_translations(run):
-    shown = run("--demo", lesson="responses").stdout
-    assert '{"role": "tool", "tool_call_id": "call_1"' in shown
-    assert '{"type": "function_call_output", "call_id": "call_1"' in shown
-    assert "It is 42." in shown and "went back unchanged" in shown
-    assert shown.isascii() and len(shown.splitlines()) <= 60

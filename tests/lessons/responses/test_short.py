@@ -17,4 +17,4 @@ def test_it_makes_a_round_trip(server):
 def test_it_runs_with_no_key_and_past_a_proxy(server, run):
     os.environ["HTTP_PROXY"] = os.environ.pop("OPENAI_BASE_URL")
     shown = run(lesson="responses.short").stdout
-    assert "scripted" in shown and '"result": "42"' in shown and shown.endswith("It is 42.\n")
+    assert "returns: It is 42." in shown and shown.count("gAAAAB") == 2

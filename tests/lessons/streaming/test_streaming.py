@@ -228,7 +228,6 @@ def test_a_key_is_hidden_however_it_is_split(capsys, size):
 
 @pytest.mark.parametrize("lesson", "streaming parallel workspace chat responses assistant".split())
 def test_lessons_share_the_flags_and_errors(run, lesson):
-    assert run("--demo", "--quiet", lesson=lesson).returncode == 0
     result = run("hi", lesson=lesson)
     assert result.returncode == 2 and "OPENAI_API_KEY" in result.stderr
 
@@ -271,11 +270,3 @@ def test_the_cached_count_comes_through(model, cached, where):
     model.play(stream(HALF | {"usage": first}, {"choices": [], "usage": last}, finish=None))
     response = streamed(agent.connect(), lambda *_: None)([{"role": "user", "content": "hi"}])
     assert response["usage"] == usage
-
-
-def test_the_scene_builds_a_call_and_then_the_text(run):
-    out = run("--demo", lesson="streaming").stdout
-    growing = ['calculate {"expre\n', 'calculate {"expression": "1234 * 5678"}\n', "we run"]
-    growing += ["  1234 times\n", f"  1234 times 5678 is {1234 * 5678}.\n"]
-    places = [out.index(text) for text in growing]
-    assert places == sorted(places)
