@@ -63,7 +63,7 @@ SHOWS = {
     #
     "retrieval": ["no passage has", '"source": "time-off.md:1"', '"source": "差旅.md:1"'],
     #
-    "sandbox": [],
+    "sandbox": ["without    PIN=4711", "with       cat: .env: ", "with       ConnectionRefused"],
     #
     "scripted": [],
     #
