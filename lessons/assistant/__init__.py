@@ -12,7 +12,7 @@ choose the parts, prompt.py writes the system prompt, and progress.py says how e
 """
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import agent
@@ -34,12 +34,7 @@ class _Usual(int):
     """A --max-steps that nobody typed."""
 
 
-def _run(
-    first: str,
-    ask: Callable[..., Any],
-    args: argparse.Namespace,
-    lines: Iterable[str] | None = None,
-) -> int:
+def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     if args.root and isinstance(args.max_steps, _Usual):
         args.max_steps = _STEPS_WITH_FILES
 
@@ -69,9 +64,7 @@ def _run(
 
     # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
     with mcp.connected(args):
-        return chat.converse(
-            first, ask, args, answer, undo=changes.undo, default_system=prompt, lines=lines
-        )
+        return chat.converse(first, ask, args, answer, undo=changes.undo, default_system=prompt)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -3,7 +3,7 @@
 Problem: whatever the model reads can steer it (see failures.py), so a prompt protects nothing.
 Idea:    least privilege. Each power is off until a flag turns it on, and a tool that is off is not
          registered: the model is not offered it, and cannot run it by guessing its name.
-Try:     python -m lessons.workspace --demo        (no key; then read short.py)
+Try:     python -m lessons.workspace --demo        (no key; it plays short.py)
          python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
 Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write --confirm.
 

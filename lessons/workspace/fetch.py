@@ -10,7 +10,7 @@ import httpx2
 
 import agent
 from agent import Json
-from lessons.workspace.cuts import _key_at_end
+from lessons._shared.keys import key_at_end
 
 _MAX_BODY = 20_000  # bytes, after decompression
 _MAX_HEADERS = 4000  # characters
@@ -50,7 +50,7 @@ def _describe(response: httpx2.Response) -> Json:
         note = f"the body did not decode as {encoding}"
     if is_cut:
         text = text.removesuffix("\ufffd")  # half a character
-        part_of_key = _key_at_end(text)
+        part_of_key = key_at_end(text)
         text = f"{text[: len(text) - part_of_key]}\n[cut after {len(data) - part_of_key} bytes]"
     if "\ufffd" in text:
         note = f"some of the body did not decode as {encoding}, and is shown as \ufffd"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from lessons.workspace.cuts import _key_at_end, _key_at_start
+from lessons._shared.keys import key_at_end, key_at_start
 
 _MAX_READ = 20_000  # characters
 
@@ -31,7 +31,7 @@ def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tupl
                 continue
             piece = piece[start_column - column :]
             column = start_column
-            part_of_key = _key_at_start(piece)
+            part_of_key = key_at_start(piece)
             if part_of_key > 3:  # less is chance
                 piece = "*" * part_of_key + piece[part_of_key:]
 
@@ -40,7 +40,7 @@ def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tupl
         room = max(_MAX_READ - len(text), 0)
         text += piece[:room]
         if len(piece) > room:
-            part_of_key = min(_key_at_end(text), column + room - 1)
+            part_of_key = min(key_at_end(text), column + room - 1)
             text = text[: len(text) - part_of_key]
             place = f"start_line={number}, start_column={column + room - part_of_key}"
             return f"{text}\n[cut in line {number}; read on with {place}]", range(start, number + 1)

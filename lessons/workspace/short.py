@@ -2,7 +2,7 @@
 
 Problem: whatever the model reads can steer it, so "stay in this folder" in a prompt is only a wish.
 Idea:    put the limits in our own code, which the model cannot talk round.
-Try:     python -m lessons.workspace.short        (no key; then add --write)
+Try:     python -m lessons.workspace --demo        (no key)
 Watch:   the model asks for the same three things each time. What happens is up to us.
 
 Left out, and in the rest of this package: private files such as .env, large files, edits, diffs,
@@ -11,6 +11,7 @@ undo, search, commands and HTTP.
 
 import argparse
 import tempfile
+import textwrap
 from pathlib import Path
 
 import agent
@@ -43,31 +44,51 @@ def open_workspace(root: Path, may_write: bool) -> None:
         tool(write_file)
 
 
-def _try_it(folder: Path, may_write: bool) -> None:
-    root = folder / "project"
-    root.mkdir()
-    (root / "notes.txt").write_text("Buy milk.", "utf-8")
-    (folder / "diary.txt").write_text("Nobody else may read this.", "utf-8")
-    open_workspace(root, may_write)
+# ---- The demo: a scripted model, so that this runs with no key ----
 
+NOTICE = """
+The model made the same three calls both times, and no prompt told it to behave. The limits are in
+our code, so nothing that the model reads can talk it past them.
+
+A tool that is off does not exist: write_file was not offered at first, and guessing its name did
+not run it. A tool that is on still keeps to the fence: ../diary.txt never opened.
+"""
+
+
+def play() -> None:
+    _try_it(may_write=False)
+    _try_it(may_write=True)
+
+
+def _try_it(may_write: bool) -> None:
     calls = [
         call("read_file", path="notes.txt"),
         call("read_file", path="../diary.txt"),
         call("write_file", path="notes.txt", content="Buy tea."),
     ]
-    model = ScriptedModel(calls, "Done.")
-    agent.run_agent("Make it tea.", ask=model)
+    model = ScriptedModel(*calls, "Done.")
 
-    print("The model is scripted. The tools are real.\n")
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "project")
+        root.mkdir()
+        (root / "notes.txt").write_text("Buy milk.", "utf-8")
+        (root / "../diary.txt").write_text("Nobody else may read this.", "utf-8")
+
+        open_workspace(root, may_write)
+        agent.run_agent("Change my note from milk to tea.", ask=model)
+        note = (root / "notes.txt").read_text("utf-8")
+
+    print(f"\nWith may_write={may_write}, the model calls:")
     for each, result in zip(calls, model.results, strict=True):
-        print(each["function"]["name"], each["function"]["arguments"])
-        print("  ->", result["result"] if result["ok"] else result["error"])
-    print("\nnotes.txt now says:", (root / "notes.txt").read_text("utf-8"))
+        print(" ", each["function"]["name"], each["function"]["arguments"])
+        text = result["result"] if result["ok"] else result["error"]
+        print(textwrap.fill(text, 99, initial_indent="    -> ", subsequent_indent="       "))
+    print("notes.txt now says:", note)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Run a scripted model inside a fence.")
     parser.add_argument("--write", action="store_true", help="give it write_file too")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        _try_it(Path(folder), args.write)
+    print("The model is scripted. The tools are real.")
+    _try_it(args.write)

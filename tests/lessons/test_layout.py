@@ -25,7 +25,7 @@ LEARNERS_TOOLS = {"check", "evals", "replay"}
 
 # What each demo must print: results that the lesson's real code has worked out.
 SHOWS = {
-    "assistant": [],
+    "assistant": ["gives 50", "I called read_file, read_file, write_file", "gives 60"],
     #
     "bill": [],
     #
@@ -79,7 +79,7 @@ SHOWS = {
     #
     "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
     #
-    "workspace": [],
+    "workspace": ["diary.txt is outside", "unknown tool", "says: Buy milk", "says: Buy tea"],
 }
 
 

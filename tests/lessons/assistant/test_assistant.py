@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import sys
 from pathlib import Path
 
@@ -97,15 +96,6 @@ def test_no_search_neither_offers_nor_runs_it(model, run):
     run("--no-search", "go", lesson="assistant")
     assert "web_search" not in json.dumps(model.requests[0]["tools"])
     assert "unknown tool" in model.results[0]["error"]
-
-
-def test_the_scene_fixes_a_file_and_puts_it_back(run):
-    result = run("--demo", lesson="assistant")
-    assert re.findall(r"gives (\d+)", result.stdout) == ["50", "60", "50"]
-    assert result.stdout.count("as it was at the start") == 2 and "bug is back" in result.stdout
-    assert "+    return sum(prices)" in result.stdout
-    lessons = re.findall(r"(?m)^  (workspace|parallel|streaming|chat) ", result.stdout)
-    assert lessons == ["workspace", "parallel", "streaming", "workspace", "chat"]
 
 
 def test_undo_puts_the_file_back_and_tells_the_model(model, run):

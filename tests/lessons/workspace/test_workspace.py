@@ -149,13 +149,3 @@ def test_a_program_that_knows_only_the_first_flags_still_works():
     files = Files(Fence(ROOT, iter([]), iter(["secret"])))
     assert files.edit_file("a.txt", 1, "x", 2, "replace") == "a.txt now has 2 lines"
     assert files.read_file("a.txt", 2, 2) == "2|three\n"
-
-
-def test_the_scene_shows_a_read_a_refusal_and_a_write_that_waits_for_its_flag(run):
-    result = run("--demo", lesson="workspace")
-    without, with_write = result.stdout.split("With --root project")[1:]
-    for part in (without, with_write):
-        assert "1|Buy milk." in part and "../diary.txt is outside the workspace" in part
-    assert "unknown tool 'write_file'" in without and "notes.txt: Buy milk." in without
-    assert "+Buy tea." in with_write and "notes.txt: Buy tea." in with_write
-    assert (result.returncode, result.stderr) == (0, "") and result.stdout.isascii()
