@@ -17,7 +17,7 @@ TESTS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TESTS.parent))
 
 import agent  # noqa: E402
-from lessons._shared.server import Raw, call, calling, reply, serve  # noqa: E402
+from tests.support.scripted import Raw, call, calling, reply, serve  # noqa: E402
 
 ROUNDS = 21
 

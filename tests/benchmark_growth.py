@@ -13,11 +13,11 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import agent  # noqa: E402
-from lessons._shared.server import call, reply  # noqa: E402
 from lessons.chat import history  # noqa: E402
 from lessons.compaction import Compactor  # noqa: E402
 from lessons.scripted import ScriptedModel  # noqa: E402
 from lessons.streaming import stream_agent  # noqa: E402
+from tests.support.scripted import call, reply  # noqa: E402
 
 ROUNDS = 5
 

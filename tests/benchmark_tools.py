@@ -17,8 +17,8 @@ from ddgs.engines import ENGINES, duckduckgo
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import agent  # noqa: E402
-from lessons._shared.server import Raw, call, serve  # noqa: E402
 from lessons.parallel import run_parallel  # noqa: E402
+from tests.support.scripted import Raw, call, serve  # noqa: E402
 
 ROUNDS = 5
 TOO_LARGE = ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]

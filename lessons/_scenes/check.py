@@ -24,7 +24,9 @@ def calculate(expression):
 def ask(messages):
     url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
-    response = urllib.request.urlopen(url, json.dumps(body).encode())
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    response = urllib.request.urlopen(request)
     return json.load(response)["choices"][0]["message"]
 
 def run(call):
@@ -52,17 +54,14 @@ for step in range(8):
 sys.exit("No answer after 8 steps.")
 """
 
-_WRONG = 'if reply["content"]:'
-_RIGHT = 'if not reply.get("tool_calls"):'
-
 
 def play() -> None:
     heading("This is the loop of my_agent.py. Can you see its fault?")
     print(_LOOP)
     _check(_LOOP)
 
-    heading(f"Change `{_WRONG}` to `{_RIGHT}`")
-    _check(_LOOP.replace(_WRONG, _RIGHT))
+    heading('Change `if reply["content"]:` to `if not reply.get("tool_calls"):`')
+    _check(_LOOP.replace('if reply["content"]:', 'if not reply.get("tool_calls"):'))
 
 
 def _check(loop: str) -> None:

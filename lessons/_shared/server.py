@@ -1,20 +1,19 @@
-"""A scripted Chat Completions server on loopback, and the replies to put in its script.
-
-The check lesson grades agents with it, and the project's tests use it too.
-"""
+"""An HTTP server on loopback, for a script or a person that plays the model."""
 
 import contextlib
 import json
-import re
+import queue
 import ssl
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent import Json
-from lessons._shared import pairing
+
+CHAT = "POST /v1/chat/completions"
+ONLY_CHAT = "only OPENAI_BASE_URL + /chat/completions is served here"
 
 
 @dataclass
@@ -27,58 +26,25 @@ class Raw:
     headers: Json = field(default_factory=dict)
 
 
-def call(
-    name: Any = "calculate", arguments: Any = '{"expression": "6*7"}', id: Any = "c1", **extra: Any
-) -> Json:
-    function = {"name": name, "arguments": arguments}
-    return {"id": id, "type": "function", "function": function, **extra}
-
-
-def reply(content: Any = None, finish: str | None = "stop", **fields: Any) -> Json:
-    message = {"role": "assistant", "content": content, **fields}
-    usage = {"prompt_tokens": 11, "completion_tokens": 7}
-    return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
-
-
-def calling(*calls: Json, **fields: Any) -> Json:
-    return reply(finish="tool_calls", tool_calls=list(calls or [call()]), **fields)
-
-
 def failure(status: int, message: str, **fields: Any) -> Raw:
     return Raw(json.dumps({"error": {"message": message, **fields}}).encode(), status)
 
 
-def check_history(messages: list[Json]) -> None:
-    """Raise AssertionError for anything that some real provider refuses.
-
-    Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
-    """
-    try:
-        pairing.check(messages)
-    except pairing.BadHistory as fault:
-        raise AssertionError(str(fault)) from None
-
-    for message in messages:
-        assert message["role"] in ("system", "user", "assistant", "tool"), "unknown role"
-        assert isinstance(message.get("content"), str), "content must be a string"
-        assert None not in message.values(), "a field is null"
-        assert message.get("tool_calls") != [], "tool_calls is empty"
-
-    calls = [each for message in messages for each in message.get("tool_calls", [])]
-    for each in calls:
-        assert each["type"] == "function" and None not in each.values(), "bad call"
-        assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", each["function"]["name"]), "bad name"
-        arguments = json.loads(each["function"]["arguments"], parse_constant=_refuse)
-        assert isinstance(arguments, dict), "arguments must be an object"
-
-    ids = [each["id"] for each in calls]
-    assert len(set(ids)) == len(ids), "an id is used twice"
-    answered = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
-    assert answered == ids, "the results are not in the order of their calls"
+class Request(NamedTuple):
+    address: str  # the method and the path. What follows a ? is left out, as it may hold a key.
+    handler: BaseHTTPRequestHandler
+    body: bytes
+    respond: Callable[[Raw], None]  # the client waits until this is called
 
 
-def _refuse(constant: str) -> None:
-    raise AssertionError(f"{constant} is not JSON")
+class Inbox(queue.Queue[Request]):
+    """Pass one to `serve`, and answer its requests in the main thread, which alone hears Ctrl-C."""
+
+    def __call__(self, handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
+        address = f"{handler.command} {handler.path.partition('?')[0]}"
+        response: queue.Queue[Raw] = queue.Queue()
+        self.put(Request(address, handler, body, response.put))
+        return response.get()
 
 
 @contextlib.contextmanager

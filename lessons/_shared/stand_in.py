@@ -7,7 +7,6 @@ import queue
 import subprocess
 import sys
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,8 @@ from agent import AgentError, Json
 from lessons._shared import json_file, pairing
 from lessons._shared.environment import scripted_environment
 from lessons._shared.processes import kill_with_children
-from lessons._shared.server import Raw, failure, serve
+from lessons._shared.server import CHAT, ONLY_CHAT, Inbox, Raw, failure, serve
+from lessons._shared.terminal import tell
 
 _Ask = Callable[[list[Json], list[Json]], Json]  # messages and tools in, a response out
 
@@ -38,25 +38,14 @@ class _Request(BaseModel):
 
 def run_against(ask: _Ask, program: Path, question: str) -> int:
     """Run the program, let `ask` answer each of its requests, and return its exit status."""
-    # The server has threads of its own, but only this one hears Ctrl-C. So `ask` runs here.
-    waiting: queue.Queue[tuple[bytes, queue.Queue[Raw]]] = queue.Queue()
-
-    def respond(handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
-        address = handler.path.partition("?")[0]  # what follows a ? may hold a key
-        if (handler.command, address) != ("POST", "/v1/chat/completions"):
-            why = "only OPENAI_BASE_URL + /chat/completions is served here"
-            return _refuse(404, f"{handler.command} {address}: {why}")
-        response: queue.Queue[Raw] = queue.Queue()
-        waiting.put((body, response))
-        return response.get()
-
-    with serve(respond) as url:
+    inbox = Inbox()
+    with serve(inbox) as url:
         process = _start(program, question, url)
         try:
             while process.poll() is None:
                 with contextlib.suppress(queue.Empty):
-                    body, response = waiting.get(timeout=0.05)
-                    response.put(_answer(ask, body))
+                    request = inbox.get(timeout=0.05)
+                    request.respond(_answer(ask, request.address, request.body))
         finally:
             kill_with_children(process)
     return process.returncode
@@ -69,7 +58,6 @@ def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
 
     environment = scripted_environment(url)  # no key of yours, and no way out but through us
     environment["PYTHONIOENCODING"] = f"{sys.stdout.encoding}:backslashreplace"
-    environment["PYTHONUNBUFFERED"] = "1"  # so that its lines and ours come in order
     folders = [environment.get("PYTHONPATH"), os.path.dirname(agent.__file__)]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))  # for `import agent`
     try:
@@ -84,8 +72,10 @@ def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
         raise AgentError(f"Cannot run {program}: {error.strerror}. {advice}", 2) from None
 
 
-def _answer(ask: _Ask, body: bytes) -> Raw:
+def _answer(ask: _Ask, address: str, body: bytes) -> Raw:
     """Refuse what a real server would refuse. Put anything else to `ask`."""
+    if address != CHAT:
+        return _refuse(404, f"{address}: {ONLY_CHAT}")
     try:
         request = json.loads(body)
         _Request.model_validate(request)
@@ -100,7 +90,7 @@ def _answer(ask: _Ask, body: bytes) -> Raw:
 
 
 def _refuse(status: int, why: str) -> Raw:
-    print(agent.printable(f"The server refused {agent.cut(why)}"), file=sys.stderr)
+    tell(f"The server refused {agent.cut(why)}")
     return failure(status, why)
 
 

@@ -16,8 +16,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent import Json
-from lessons._shared.server import call
 from lessons.check.exam import Exam
+from lessons.check.replies import call
 from lessons.check.rules import Mistake
 
 _FEWEST_STEPS = 3
@@ -210,7 +210,7 @@ def _problem() -> tuple[str, int]:
 
 
 def _call(name: str, arguments: str) -> Json:
-    return call(name, arguments, id=f"call_{random.randint(10**7, 10**8 - 1)}")
+    return call(name) | {"function": {"name": name, "arguments": arguments}}
 
 
 def _calculate(expression: str) -> Json:

@@ -1,17 +1,15 @@
 """Conversations between the stages and a learner's program, with the stage as the model."""
 
 import contextlib
-import json
 import queue
 import random
 import re
 import time
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from agent import Json
-from lessons._shared.server import Raw, calling, failure, reply, serve
-from lessons.check import rules
+from lessons._shared.server import CHAT, ONLY_CHAT, Inbox, failure, serve
+from lessons.check import replies, rules
 from lessons.check.program import MAX_OUTPUT, Program
 from lessons.check.rules import Mistake
 
@@ -49,12 +47,8 @@ class Exam(contextlib.ExitStack):
         self._calls: list[Json] = []
         self._stray = ""  # the last request that was not for our model
 
-        # The server has threads of its own. These carry requests from them, and responses back.
-        self._requests: queue.Queue[bytes] = queue.Queue()
-        self._responses: queue.Queue[Raw] = queue.Queue()
-
-        url = self.enter_context(serve(self._respond))
-        self.callback(self._responses.put, failure(400, "the stage is over"))
+        self._inbox = Inbox()
+        url = self.enter_context(serve(self._inbox))
         self._program = self.enter_context(Program(self._path, question, url, decoy))
         self._question = question
 
@@ -76,7 +70,7 @@ class Exam(contextlib.ExitStack):
         """Reply with calls. Return their results, or none if the program may stop and does."""
         rules.check_tools(self._request)
         self._calls += calls
-        self._send(calling(*calls, content=text))
+        self._send(text, list(calls))
 
         made = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls]
         expected = f"request {self.steps + 1}, with a result for {' and '.join(made)}"
@@ -102,7 +96,7 @@ class Exam(contextlib.ExitStack):
         """Reply with an answer. The program must print it, and end."""
         # The number cannot be guessed, and a printed dict or object would escape one of the quotes.
         answer = f'{text}. That\'s reply "{random.randint(10_000, 99_999)}".'
-        self._send(reply(answer))
+        self._send(answer, [])
 
         expected = f"this printed on standard output, and then exit status 0: {answer}"
         if self._wait(expected) is not None:
@@ -141,15 +135,6 @@ class Exam(contextlib.ExitStack):
                 hint='After the loop, say so: sys.exit("No answer after 8 steps.")',
             )
 
-    def _respond(self, handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
-        address = handler.path.partition("?")[0]  # what follows a ? may hold a key
-        if (handler.command, address) != ("POST", "/v1/chat/completions"):
-            self._stray = f"{handler.command} {address}"
-            return failure(404, "only OPENAI_BASE_URL + /chat/completions is served here")
-        responses = self._responses  # the next conversation will have a queue of its own
-        self._requests.put(body)
-        return responses.get()
-
     def _wait(self, expected: str) -> bytes | None:
         """Return the next request, or None if the program ends first."""
         deadline = time.monotonic() + self._timeout
@@ -158,7 +143,13 @@ class Exam(contextlib.ExitStack):
                 came = f"over {MAX_OUTPUT:,} bytes of output, so the program was stopped"
                 raise Mistake(expected, came, hint="Look for a loop that prints and never ends.")
             with contextlib.suppress(queue.Empty):
-                return self._requests.get(timeout=0.01)
+                request = self._inbox.get(timeout=0.01)
+                if request.address == CHAT:
+                    self._reply = request.respond
+                    self.callback(request.respond, failure(400, "the stage is over"))
+                    return request.body
+                self._stray = request.address
+                request.respond(failure(404, ONLY_CHAT))
             if self._program.status() is not None:
                 return None
         raise Mistake(
@@ -187,39 +178,11 @@ class Exam(contextlib.ExitStack):
             mistake.hint = "Mend the code, and save the file as UTF-8."
         return mistake
 
-    def _send(self, response: Json) -> None:
-        # Some libraries insist on the fields that a real server adds.
-        response |= {"id": "scripted", "object": "chat.completion", "created": 0}
-        response["model"] = self._request["model"]
-        response["choices"][0]["index"] = 0
-        response["usage"]["total_tokens"] = sum(response["usage"].values())
-        if self._request.get("stream"):
-            self._responses.put(_as_stream(response))
-        else:
-            self._responses.put(Raw(json.dumps(response).encode()))
+    def _send(self, text: str | None, calls: list[Json]) -> None:
+        self._reply(replies.response_to(self._request, text, calls, 18))
 
 
 def _words(text: str) -> set[str]:
     """Leave out numbers and ids. Outside ASCII, as in Chinese, each character is a word."""
     pieces = re.findall(r"[a-z0-9]+|[^\x00-\x7f]", text.lower())
     return {piece for piece in pieces if piece.isalpha()}
-
-
-def _as_stream(response: Json) -> Raw:
-    """Send the same reply a character at a time."""
-    [choice] = response["choices"]
-    message = choice["message"]
-    deltas: list[Json] = [{"role": "assistant"}]
-    deltas += [{"content": character} for character in message["content"] or ""]
-    for index, call in enumerate(message.get("tool_calls", [])):
-        function = call["function"]
-        pieces = [call | {"function": function | {"arguments": ""}}]
-        pieces += [{"function": {"arguments": character}} for character in function["arguments"]]
-        deltas += [{"tool_calls": [piece | {"index": index}]} for piece in pieces]
-
-    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
-    choices.append({"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]})
-    envelope = response | {"object": "chat.completion.chunk"}
-    events = [json.dumps(envelope | {"choices": [each]}) for each in choices]
-    body = "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
-    return Raw(body.encode(), content_type="text/event-stream")

@@ -1,11 +1,28 @@
-"""The scripted model, served over HTTP, with what only tests need: streams and a log."""
+"""The scripted model, served over HTTP, with what only tests need: replies, streams and a log."""
 
 import json
+import re
 
-from lessons._shared.server import Raw, call, calling, check_history, failure, reply, serve
+from lessons._shared import pairing
+from lessons._shared.server import Raw, failure, serve
 from lessons.scripted import ScriptedModel
 
-__all__ = ["Raw", "call", "calling", "check_history", "failure", "reply", "serve"]
+__all__ = ["Raw", "failure", "serve"]
+
+
+def call(name="calculate", arguments='{"expression": "6*7"}', id="c1", **extra):
+    function = {"name": name, "arguments": arguments}
+    return {"id": id, "type": "function", "function": function, **extra}
+
+
+def reply(content=None, finish="stop", **fields):
+    message = {"role": "assistant", "content": content, **fields}
+    usage = {"prompt_tokens": 11, "completion_tokens": 7}
+    return {"choices": [{"message": message, "finish_reason": finish}], "usage": usage}
+
+
+def calling(*calls, **fields):
+    return reply(finish="tool_calls", tool_calls=list(calls or [call()]), **fields)
 
 
 def chunk(finish=None, **delta):
@@ -19,6 +36,39 @@ def event(data):
 def stream(*chunks, finish="stop"):
     ending = [chunk(finish), b"data: [DONE]\n\n"] if finish else []
     return Raw([event(c) for c in [*chunks, *ending]], content_type="text/event-stream")
+
+
+def check_history(messages):
+    """Raise AssertionError for anything that some real provider refuses.
+
+    Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
+    """
+    try:
+        pairing.check(messages)
+    except pairing.BadHistory as fault:
+        raise AssertionError(str(fault)) from None
+
+    for message in messages:
+        assert message["role"] in ("system", "user", "assistant", "tool"), "unknown role"
+        assert isinstance(message.get("content"), str), "content must be a string"
+        assert None not in message.values(), "a field is null"
+        assert message.get("tool_calls") != [], "tool_calls is empty"
+
+    calls = [each for message in messages for each in message.get("tool_calls", [])]
+    for each in calls:
+        assert each["type"] == "function" and None not in each.values(), "bad call"
+        assert re.fullmatch(r"[A-Za-z0-9_-]{1,64}", each["function"]["name"]), "bad name"
+        arguments = json.loads(each["function"]["arguments"], parse_constant=_refuse)
+        assert isinstance(arguments, dict), "arguments must be an object"
+
+    ids = [each["id"] for each in calls]
+    assert len(set(ids)) == len(ids), "an id is used twice"
+    answered = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+    assert answered == ids, "the results are not in the order of their calls"
+
+
+def _refuse(constant):
+    raise AssertionError(f"{constant} is not JSON")
 
 
 def check_alternation(messages):

@@ -1,7 +1,7 @@
 import pytest
+from scripted import call, check_history
 
 from lessons._shared import pairing
-from lessons._shared.server import call, check_history
 
 USER = {"role": "user", "content": "q"}
 
