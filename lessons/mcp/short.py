@@ -1,6 +1,6 @@
-"""MCP, the Model Context Protocol, in short: another program brings the tools.
+"""MCP, the Model Context Protocol: another program brings the tools.
 
-Try: python -m lessons.mcp.short        (no key)
+Try: python -m lessons.mcp --demo        (no key)
 
 A server is a program that we start. What we write to `server.stdin` reaches it as if we had typed
 it, and what it prints comes to us in `server.stdout`. Each message is one line of JSON. After a
@@ -21,13 +21,13 @@ A server of your own can be this short. server.py, which is used below, is much 
 
     server.run()
 
-Every line is printed, as "we:" or "server:". If it stalls, the last one shows who is waiting.
+Every line is printed, as "we" or "server". If it stalls, the last one shows who is waiting.
 
 Left out: asking you before a call, time limits, long lists, results that are not text, servers on
 the web, putting the server's name before each tool's, and newer versions, which skip the greeting.
 """
 
-import importlib.util
+import importlib
 import itertools
 import json
 import subprocess
@@ -37,6 +37,9 @@ from typing import Any
 
 import agent
 from agent import Json
+from lessons import scene
+from lessons._scenes import heading, say
+from lessons.mcp.messages import not_installed
 from lessons.scripted import ScriptedModel, call
 
 _ids = itertools.count(1)  # each request gets a number, and its answer repeats it
@@ -59,7 +62,7 @@ def add_tools(server: Any) -> None:
     for tool in request(server, "tools/list", {})["tools"]:
         schema = {
             "name": tool["name"],
-            "description": tool["description"],
+            "description": tool.get("description") or "",  # a server need not give one
             "parameters": tool["inputSchema"],  # it is JSON Schema too, under another name
         }
         agent.TOOL_SCHEMAS.append({"type": "function", "function": schema})
@@ -84,7 +87,7 @@ def request(server: Any, method: str, params: Json) -> Any:
     request_id = next(_ids)
     send(server, {"id": request_id, "method": method, "params": params})
     for line in server.stdout:
-        print("server:", agent.printable(line))
+        say("server", line)
         reply = json.loads(line)
         if reply.get("id") == request_id:  # any other line is only news, such as its progress
             return reply["result"]
@@ -93,24 +96,45 @@ def request(server: Any, method: str, params: Json) -> Any:
 
 def send(server: Any, message: Json) -> None:
     line = json.dumps({"jsonrpc": "2.0", **message})  # JSON-RPC is the name of this format
-    print("we:    ", agent.printable(line))
+    say("we", line)
     print(line, file=server.stdin, flush=True)
 
 
+# ---- The demo ----
+
+NOTICE = """
+The agent has no code that counts letters. A separate program, an MCP server, did the work.
+"tools/list" gave us a schema to show the model, and "tools/call" gave us the result.
+
+To the model and to the loop, it was a tool like any other. So any of thousands of servers can add
+tools in the same way. A server runs with your permissions, so with --mcp FILE you approve every
+call.
+"""
+
+
 def _repeat_the_result(messages: list[Json]) -> str:
-    return f"There are {json.loads(messages[-1]['content'])['result']}."
+    return f"There are {json.loads(messages[-1]['content'])['result']} r's in strawberry."
 
 
-def _try_it() -> None:
-    print("The model is scripted. The server is real: it is server.py, beside this file.\n")
-    model = ScriptedModel(call("count_letter", text="strawberry", letter="r"), _repeat_the_result)
+def play() -> None:
+    try:
+        importlib.import_module("mcp.server.mcpserver")  # server.py needs it; this file does not
+    except ImportError as error:
+        raise not_installed(error) from None
+
+    heading("We start the program server.py, and greet it")
     command = [sys.executable, str(Path(__file__).with_name("server.py"))]
     with start(command) as server:  # at the end this closes its input, and so it stops
+        heading("We ask for its tools, and add them to our own")
         add_tools(server)
-        print("answer:", agent.run_agent("How many r's are in strawberry?", ask=model))
+        say("tools", ", ".join(agent.TOOL_FUNCTIONS))
+
+        heading("The model calls the new tool, and we pass the call on")
+        question = "How many r's are in strawberry?"
+        count = call("count_letter", text="strawberry", letter="r")
+        say("question", question)
+        say("answer", agent.run_agent(question, ask=ScriptedModel(count, _repeat_the_result)))
 
 
 if __name__ == "__main__":
-    if not importlib.util.find_spec("mcp"):
-        sys.exit(f'server.py needs a library. Run: {sys.executable} -m pip install "mcp>=2.4,<3"')
-    _try_it()
+    sys.exit(agent.run_program(scene("mcp")))

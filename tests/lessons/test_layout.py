@@ -47,7 +47,7 @@ SHOWS = {
     #
     "injection": [],
     #
-    "mcp": [],
+    "mcp": ['"tools/list"', "web_search, count_letter", "There are 3 r's"],
     #
     "memory": [],
     #

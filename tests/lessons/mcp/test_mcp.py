@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -44,16 +43,6 @@ def test_the_real_time_server_answers_through_the_loop(model, monkeypatch, capsy
     assert not failed["ok"] and "Mars/Olympus" in failed["error"]
     names = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
     assert names == {*BUILT_IN, "time__convert_time", "time__get_current_time"}
-
-
-def test_the_demo_needs_no_key_and_reads_no_file_of_yours(capsys):
-    save({"unasked": old()})
-    assert command_line("--demo") == 0
-    shown = capsys.readouterr().out
-    assert "scripted" in shown and "There are 3 r's in strawberry.\n" in shown
-    before, during, after = re.findall(r"(?m)^  tools +(.*)", shown)
-    assert before == after and during == f"{before}, example__count_letter"
-    assert received() == ""
 
 
 def test_without_the_flag_nothing_is_read_started_or_imported():

@@ -1,4 +1,4 @@
-"""The short form is real code: it runs alone, and with a server that is not its own."""
+"""The short form is real code: it works with a server that is not its own."""
 
 from mcp_tools import (
     needs_sdk,
@@ -13,17 +13,11 @@ from lessons.scripted import ScriptedModel, call
 pytestmark = needs_sdk
 
 
-def test_it_runs_with_no_key(run):
-    shown = run(lesson="mcp.short").stdout
-    assert "scripted" in shown and '"tools/list"' in shown and '"tools/call"' in shown
-    assert shown.endswith("answer: There are 3.\n")
-
-
-def test_a_result_and_an_error_reach_the_model():
+def test_a_result_and_an_error_reach_the_model_from_a_tool_with_no_description():
     content = [{"type": "text", "text": "2"}]
     calls = [call("reply", content=content), call("reply", content=content, isError=True)]
     model = ScriptedModel(calls, "2")
-    settings = old(pages=[[{"name": "reply", "description": "Sends back what it is given"}]])
+    settings = old(pages=[["reply"]])
     with short.start([settings["command"], *settings["args"]]) as server:
         short.add_tools(server)
         agent.run_agent("How many r's are in berry?", ask=model)
