@@ -6,7 +6,6 @@ import textwrap
 from unittest import mock
 
 import agent
-from lessons._scenes import heading, say
 from lessons.puppet import ask_person
 
 NOTICE = """
@@ -14,8 +13,8 @@ Each request holds everything again, and nothing else: a model has no memory, an
 Python. All that it can do is write text, which the loop reads as a call or as the answer.
 
 The loop noticed the missing brace, and kept {} in place of the broken text, which a server would
-refuse. It did not notice the lie. To take the seat yourself, run
-python -m lessons.puppet "What is 6 * 7?"
+refuse. It did not notice the lie: a reply with no call ends the loop, and is what the user sees.
+To take the seat yourself, run python -m lessons.puppet "What is 6 * 7?"
 """
 
 _TYPED = """\
@@ -30,15 +29,7 @@ def play() -> None:
     messages = [{"role": "system", "content": "Use the tools when they help."}]
     screen = io.StringIO()
     with mock.patch("sys.stdin", io.StringIO(_TYPED)), contextlib.redirect_stdout(screen):
-        answer = agent.run_agent(
-            "What is 6 * 7?", ask=ask_person, messages=messages, tools=["calculate"]
-        )
+        agent.run_agent("What is 6 * 7?", ask=ask_person, messages=messages, tools=["calculate"])
 
-    for line in filter(None, screen.getvalue().splitlines()):
-        if line.startswith("===="):
-            heading(line)
-        else:
-            print(textwrap.fill(line, 99, subsequent_indent=" " * 6))
-
-    heading("That reply has no call, so the loop ends")
-    say("user sees", answer)
+    for line in screen.getvalue().splitlines():
+        print(textwrap.fill(line, 99, subsequent_indent=" " * 6))

@@ -1,7 +1,5 @@
 """Replay: save a model's responses once, and they can take its place."""
 
-import contextlib
-import io
 import json
 from pathlib import Path
 from unittest import mock
@@ -21,40 +19,26 @@ model would have been sent something else. `python -m lessons.replay` lists runs
 """
 
 _QUESTION = "What is 6 * 7?"
-_TOOLS = ["calculate"]
 _PATH = Path("run.json")
 
 
-def _replay() -> None:
-    say("user", _QUESTION)
-    try:
-        answer = agent.run_agent(_QUESTION, ask=Replay(_PATH), tools=_TOOLS, run_calls=narrated())
-        say("answer", answer)
-    except AssertionError as difference:
-        say("stopped", str(difference))
-
-
 def play() -> None:
+    heading(f'1. Record: ask the model "{_QUESTION}", show its answer, and keep each response')
     model = ScriptedModel(call("calculate", expression="6 * 7"), "It is 42.")
-
-    heading("1. Record: ask the model, and keep each response")
-    say("user", _QUESTION)
-    with contextlib.redirect_stdout(io.StringIO()) as answer:
-        record(_PATH, _QUESTION, model, "scripted", _TOOLS, 8, agent.SYSTEM_PROMPT)
-    say("answer", answer.getvalue())
+    record(_PATH, _QUESTION, model, "scripted", list(agent.TOOL_FUNCTIONS), 8, agent.SYSTEM_PROMPT)
     for response in json.loads(_PATH.read_bytes())["responses"]:
         say(_PATH.name, json.dumps(response["choices"][0]["message"]))
-    asked = len(model.requests)
-    say("requests", f"{asked} went to the model")
 
-    heading(f'2. Replay: the same loop, with ask=Replay("{_PATH}")')
+    heading(f'2. Replay: the same loop and no model, with ask=Replay("{_PATH}")')
     _replay()
-    say("requests", f"{len(model.requests) - asked} went to the model")
 
-    heading("3. Someone breaks the calculator, so that it adds. Replay again")
-
-    def adding(expression: str) -> str:
-        return agent.calculate(expression.replace("*", "+"))
-
-    with mock.patch.dict(agent.TOOL_FUNCTIONS, calculate=adding):
+    heading("3. Someone breaks the calculator, so that it always says 13. Replay again")
+    with mock.patch.dict(agent.TOOL_FUNCTIONS, calculate=lambda expression: "13"):
         _replay()
+
+
+def _replay() -> None:
+    try:
+        say("answer", agent.run_agent(_QUESTION, ask=Replay(_PATH), run_calls=narrated()))
+    except AssertionError as difference:
+        say("stopped", str(difference))

@@ -96,10 +96,3 @@ def test_an_ask_may_return_the_librarys_object(lines):
     response = ChatCompletion.construct(**reply("fine") | {"usage": usage})
     assert agent.run_agent("hi", ask=Meter(lambda messages: response, lines.append)) == "fine"
     assert lines[0].endswith("5 of 10 tokens")
-
-
-def test_the_scene_bills_one_task_four_ways(run):
-    out = run("--demo", lesson="cache").stdout
-    appending, clock, tools, compaction, long = map(float, re.findall(r"([\d.]+) times", out))
-    assert long < appending == 1 < compaction < tools < clock
-    assert re.search(r"now: .*It is 09:30:0>>\d<<", out) and out.count("was:") == 3

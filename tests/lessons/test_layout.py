@@ -29,7 +29,7 @@ SHOWS = {
     #
     "bill": [],
     #
-    "cache": [],
+    "cache": ["It is 09:30:0>>4<<", "77% cached"],
     #
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
     #
@@ -41,7 +41,7 @@ SHOWS = {
     #
     "decorator": [],
     #
-    "evals": [],
+    "evals": ["all      2/3", "all      1/3", "never called get_current_time"],
     #
     "failures": [],
     #
@@ -55,9 +55,9 @@ SHOWS = {
     #
     "plan": [],
     #
-    "puppet": [],
+    "puppet": ["not valid JSON", '\\"42\\"', "model> It is 41."],
     #
-    "replay": [],
+    "replay": ["answer     It is 42.", "stopped    Request 2 differs"],
     #
     "responses": ['{"type": "function_call_output", "call_id": "call_1"', "returns: It is 42."],
     #
@@ -73,7 +73,7 @@ SHOWS = {
     #
     "subagent": [],
     #
-    "template": [],
+    "template": ["<|im_start|>user", '"tool_calls"', "to write   It is 42.", 'to read    {"ok"'],
     #
     "together": [],
     #

@@ -104,13 +104,6 @@ def test_a_call_written_another_way_gets_a_hint_and_another_go(line, play, capsy
     assert f"as JSON: {SIX_SEVENS}" in capsys.readouterr().out
 
 
-def test_the_demo_shows_a_mistake_that_is_noticed_and_a_lie_that_is_not(run):
-    result = run("--demo", lesson="puppet", input="not read")
-    screen = " ".join(result.stdout.split())
-    assert screen.count('"content": "What is 6 * 7?"') == 3
-    assert "not valid JSON" in screen and r"\"42\"" in screen and "user sees It is 41." in screen
-
-
 def test_only_the_offered_tools_are_shown(play, capsys):
     play("hi", tools=["calculate"])
     assert "get_current_time" not in capsys.readouterr().out

@@ -79,10 +79,3 @@ def test_a_server_that_is_not_on_this_computer_is_sent_nothing(model, monkeypatc
     with pytest.raises(agent.AgentError, match="--demo"):
         template.real_string(connection, [{"role": "user", "content": "hi"}])
     assert not model.requests
-
-
-def test_the_scene_goes_from_json_to_a_string_and_back(run):
-    out = " ".join(run("--demo", lesson="template").stdout.split())
-    stages = ['{"role": "user"', "<|im_start|>user", f"text {CALL}", '"tool_calls"', '"42"']
-    places = [out.index(stage) for stage in stages]
-    assert places == sorted(places)

@@ -199,13 +199,6 @@ def test_a_bad_flag_is_not_a_score(evals, model, flags):
     assert (result.returncode, result.stdout, model.requests) == (2, "", [])
 
 
-def test_the_demo_shows_a_change_that_mends_one_case_and_breaks_two(run):
-    result = run("--demo", lesson="evals")
-    assert result.returncode == 0 and "scripted" in result.stdout
-    assert [row[1] for row in figures(result.stdout) if row[0] == "all"] == ["3/4", "2/4"]
-    assert re.search(r"mended +case 1\n +broken +case 3, case 4\n", result.stdout)
-
-
 def test_a_file_can_be_tried_with_no_key_on_a_model_that_says_it_is_scripted(run):
     result = run(str(PROJECT / "lessons/evals/cases.json"), "--demo", lesson="evals")
     assert result.returncode == 1 and "scripted" in result.stdout

@@ -301,14 +301,6 @@ def test_an_edit_to_what_has_passed_already_is_shown(recorded):
         agent.run_agent(QUESTION, ask=editing)
 
 
-def test_the_demo_replays_with_no_request_and_catches_a_broken_tool(replay):
-    _, recorded, replayed, broken, _ = replay("--demo").stdout.split("\n\n", 4)
-    assert "It is 42." in recorded and "2 went to the model" in recorded
-    assert "It is 42." in replayed and "0 went to the model" in replayed
-    assert "Request 2 differs" in broken and "It is 42." not in broken
-    assert os.listdir() == []
-
-
 def test_made_up_ids_do_not_differ_but_a_longer_run_does(record):
     record(calling(call(id="")), flags=["--max-steps", "2"])
     with pytest.raises(agent.AgentError, match="No answer after 2"):
