@@ -3,7 +3,8 @@
 Problem: every step sends the whole conversation again, and you pay for all that the model reads.
 Idea:    a server remembers its work on the requests that it has read, and charges far less for a
          start that it has seen before. But the work on each word depends on all the words before
-         it. So from the first changed character on, everything is fresh, and costs the full price.
+         it. So from the first changed character on, everything is fresh. That costs the full
+         price, and more where a provider also charges for storing it in the cache.
 Try:     python -m lessons.cache --demo                                   (no key)
          python -m lessons.cache --quiet "What is 1234 * 5678?"
 Watch:   each bar: "." is cached and "#" is fresh. Then the server's own count, if it gives one.
@@ -12,11 +13,12 @@ Watch:   each bar: "." is cached and "#" is fresh. Then the server's own count, 
     agent.run_agent("What is 1234 * 5678?", ask=meter)
     print(meter.cost)
 
-The price here is an example: look up your provider's.
+The price here is an example. bill.py counts in money, at your provider's prices.
 
 Left out: a server counts tokens of its own string (see template.py), and we count characters of
 JSON, so ours is an estimate. Real caches expire, work in blocks, skip short requests, and may
-hold an earlier run. The reply costs money too. To stream, put the Meter outside `streamed`.
+hold an earlier run. We put the tools first, and many templates put the system prompt before them.
+The reply costs money too. To stream, put the Meter outside `streamed`.
 """
 
 import argparse
@@ -28,6 +30,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.usage import read_usage
 
 CACHED_PRICE = 0.1  # of the price of fresh text
 _BAR = 30  # columns
@@ -72,7 +75,7 @@ class Meter:
 
 
 def _as_one_text(tools: list[Json] | None, messages: list[Json]) -> str:
-    """The model reads one string, and the tools usually come at its start."""
+    """The model reads one string, and the tools come near its start."""
     return "".join(agent.as_text(part) for part in [*(tools or []), *messages])
 
 
@@ -90,24 +93,16 @@ def _bar(cached: int, fresh: int) -> str:
 
 def _surroundings(text: str, place: int) -> str:
     """Show the first changed character between >> and <<."""
-    for key in agent.secret_keys():  # hide it before cutting, or a piece of it could show
-        text = text.replace(key, "*" * len(key))
     before = text[:place][-_AROUND:]
     after = text[place + 1 :][:_AROUND]
     return agent.printable(f"{before}>>{text[place : place + 1]}<<{after}")
 
 
 def _server_count(response: Any) -> str:
-    if hasattr(response, "to_dict"):  # the library's own object
-        response = response.to_dict(warnings=False)
-    usage = response.get("usage") if isinstance(response, dict) else None
-    match usage:
-        case (
-            {"prompt_tokens": int(total), "prompt_tokens_details": {"cached_tokens": int(cached)}}
-            | {"prompt_tokens": int(total), "prompt_cache_hit_tokens": int(cached)}  # DeepSeek
-        ) if total:
-            return f"server: {cached / total:.0%}, {cached:,} of {total:,} tokens"
-    return "server: no count"  # which is not the same as 0
+    usage = read_usage(response)
+    if usage is None or usage.cached is None:
+        return "server: no count"  # which is not the same as 0
+    return f"server: {usage.cached / usage.sent:.0%}, {usage.cached:,} of {usage.sent:,} tokens"
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import agent
-from agent import AgentError
+from agent import AgentError, Json
 from lessons._shared.atomic import write_atomically
 
 if TYPE_CHECKING:
@@ -44,6 +44,16 @@ def save(path: Path, value: object, *, private: bool = False, **options: Any) ->
 def cannot_save(path: Path, error: OSError) -> AgentError:
     advice = "Check that its folder exists, has room, and lets you write."
     return AgentError(f"Cannot save {path}: {error.strerror or error}.\n{advice}", 2)
+
+
+def without_repeats(pairs: Any) -> Json:
+    """An `object_pairs_hook`. Of two equal keys, json would quietly keep the last."""
+    fields = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"{agent.cut(key)!r} is there twice. Rename or remove one")
+        fields[key] = value
+    return fields
 
 
 def describe(error: "ValidationError") -> str:

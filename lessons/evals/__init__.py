@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.usage import read_usage
 
 # The errors that count against the model, in agent.py's words. Any other, such as a refused key or
 # a server that is down, says nothing about the model, and a score that held it would be false.
@@ -47,7 +48,8 @@ def run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -
 
     def counting_ask(messages: list[Json], **request: Any) -> Any:
         response = ask(messages, **request)
-        costs.append(_tokens(response))
+        usage = read_usage(response)
+        costs.append(usage.sent + usage.output if usage else 0)
         return response
 
     try:  # run_agent appends to our `messages`, so afterwards it holds the whole run
@@ -60,13 +62,6 @@ def run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -
 
     tokens = sum(costs) if all(costs) else None
     return Run(faults, len(costs), tokens)
-
-
-def _tokens(response: object) -> int:
-    match response:
-        case {"usage": {"prompt_tokens": int(sent), "completion_tokens": int(received)}}:
-            return sent + received
-    return 0
 
 
 def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:

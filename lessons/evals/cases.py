@@ -16,7 +16,7 @@ _EXAMPLE = '{"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42
 
 def load(path: Path, offered: list[str]) -> list[Json]:
     try:
-        cases = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        cases = json.loads(path.read_bytes(), object_pairs_hook=json_file.without_repeats)
     except OSError as error:
         raise AgentError(f"Cannot read {path}: {error.strerror}. Check the path.", 2) from None
     except (ValueError, RecursionError) as error:
@@ -31,16 +31,6 @@ def load(path: Path, offered: list[str]) -> list[Json]:
         except ValueError as error:
             raise AgentError(f"Case {number} of {path}: {agent.cut(str(error))}", 2) from None
     return cases
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """Of two "answer" keys, json would quietly keep the last."""
-    fields: Json = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"a case has the key {agent.cut(key)!r} twice")
-        fields[key] = value
-    return fields
 
 
 def _check_case(raw: Any, offered: list[str]) -> None:

@@ -1,7 +1,6 @@
 """Print the results. The question goes last, so that wide characters cannot shift a column."""
 
 import textwrap
-import unicodedata
 from collections import Counter
 from statistics import mean
 
@@ -10,7 +9,7 @@ from agent import Json
 from lessons.evals import Run
 
 _HEADING = "case   passed  steps  tokens  "
-_TEXT_WIDTH = 98 - len(_HEADING)  # a wide character may end one column past this
+_TEXT_WIDTH = 98 - len(_HEADING)
 
 
 def show(cases: list[Json], results: dict[int, list[Run]]) -> None:
@@ -40,17 +39,8 @@ def _figures(label: str, runs: list[Run]) -> str:
 
 
 def _print_row(figures: str, text: str) -> None:
-    for line in _wrap(agent.printable_answer(text)):
+    text = " ".join(agent.printable_answer(text).split())
+    width = _TEXT_WIDTH if text.isascii() else _TEXT_WIDTH // 2  # Chinese takes two columns
+    for line in textwrap.wrap(text, width, subsequent_indent="  "):
         print(figures.ljust(len(_HEADING)) + line)
         figures = ""
-
-
-def _wrap(text: str) -> list[str]:
-    # textwrap counts characters, and a Chinese one fills two columns. So give it a filler.
-    filled = ""
-    for character in " ".join(text.split()):
-        filled += character
-        if unicodedata.east_asian_width(character) in ("W", "F"):
-            filled += "\0"
-    lines = textwrap.wrap(filled, _TEXT_WIDTH, subsequent_indent="  ")
-    return [line.replace("\0", "") for line in lines]

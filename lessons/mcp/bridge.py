@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from agent import AgentError
-from lessons.mcp.messages import not_installed, tell
+from lessons._shared.terminal import warn
+from lessons.mcp.messages import not_installed
 
 if TYPE_CHECKING:
     from lessons.mcp.client import Server
@@ -57,7 +58,7 @@ def _those_that_start(servers: list["Server"]) -> list["Server"]:
     if not started:
         raise AgentError("\n".join(failures))
     for failure in failures:
-        tell(f"Warning: {failure}\nGoing on without that server.")
+        warn(f"{failure}\nGoing on without that server.")
     return started
 
 

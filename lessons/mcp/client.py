@@ -9,9 +9,8 @@ from mcp.shared.exceptions import ConnectionClosedError
 
 import agent
 from agent import AgentError, Json
-from lessons.mcp import launch
+from lessons._shared.terminal import tell, warn
 from lessons.mcp.connection import Connection
-from lessons.mcp.messages import tell
 from lessons.mcp.settings import Program, Settings
 from lessons.mcp.transports import Http, Pipes
 
@@ -76,7 +75,7 @@ class Server:
             is_gone = isinstance(error, ConnectionClosedError) or connection.has_ended()
             if is_gone or isinstance(error, TimeoutError):
                 # The log is for you. It may hold secrets, so the model does not get it.
-                tell(f"Warning: {problem}.{self._quote()}")
+                warn(f"{problem}.{self._quote()}")
                 problem += ". The call may or may not have taken effect"
             if is_gone:
                 connection.close()
@@ -93,18 +92,14 @@ class Server:
                 self._connection.wait_until_ready()
             except Exception as error:
                 self._connection.close()
-                problem = f"the MCP server {self.name!r} gave no result: {self._reason(error)}"
-                tell(f"Warning: {problem}.{self._quote()}")
-                raise RuntimeError(f"{problem}. The call was not sent") from None
+                warn(f"{self._reason(error)}.{self._quote()}")
+                raise RuntimeError("its MCP server is down. The call was not sent") from None
             return self._connection
 
     # ---- Saying what went wrong ----
 
     def _reason(self, error: Exception) -> str:
         cause = _cause(error)
-        if isinstance(cause, ConnectionClosedError):
-            if launch.TOO_LONG in self._connection.transport.last_words():
-                return launch.TOO_LONG
         text = self._settings.hide_variables(str(cause) or type(cause).__name__)
         return agent.cut(" ".join(agent.printable(text).split())).rstrip(".")
 

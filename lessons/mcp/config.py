@@ -3,11 +3,13 @@
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import agent
 from agent import AgentError, Json
-from lessons.mcp.messages import not_installed, tell
+from lessons._shared.json_file import without_repeats
+from lessons._shared.terminal import warn
+from lessons.mcp.messages import not_installed
 
 if TYPE_CHECKING:
     from lessons.mcp.settings import Settings
@@ -66,7 +68,7 @@ def _usable(listed: Json, path: Path) -> dict[str, "Settings"]:
     if not usable:
         raise ValueError(";\n".join(faults) or "it has no server that is switched on. Add one")
     for fault in faults:
-        tell(f"Warning: {path}: {agent.cut(fault)}. Going on without that server.")
+        warn(f"{path}: {agent.cut(fault)}. Going on without that server.")
     return usable
 
 
@@ -80,12 +82,10 @@ def _load(path: Path) -> object:
         raise ValueError(f"it is over {_MAX_BYTES} bytes. Keep only the servers in it")
     try:
         # A number ends up in a command line, so 3.10 must not become 3.1.
-        return json.loads(data, object_pairs_hook=_without_repeats, parse_float=str)
+        return json.loads(data, object_pairs_hook=without_repeats, parse_float=str)
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8") from None
     except json.JSONDecodeError as error:
-        if not error.doc.strip():
-            raise ValueError(f"{error}.\n{_RULES}") from None
         if len(error.doc) > _MAX_WITH_COMMENTS:
             limit = f"Over {_MAX_WITH_COMMENTS} characters, it must be plain JSON, with no comments"
             raise ValueError(f"{error}.\n{limit}") from None
@@ -110,7 +110,7 @@ def _parse_json5(text: str) -> object:
     except ImportError as error:
         raise not_installed(error) from None
     try:
-        return json5.loads(text, object_pairs_hook=_without_repeats, parse_float=str)
+        return json5.loads(text, object_pairs_hook=without_repeats, parse_float=str)
     except ValueError as error:
         said = re.sub(r"^<string>:(\d+) ", r"line \1: ", str(error))
         raise ValueError(f"{said}.\n{_RULES}") from None
@@ -119,12 +119,3 @@ def _parse_json5(text: str) -> object:
 def _double_lone_backslashes(text: str) -> str:
     escape = r'(\\["\\/bfnrtu])'  # those of plain JSON
     return re.sub(rf"{escape}|\\", lambda found: found[1] or r"\\", text)
-
-
-def _without_repeats(pairs: Any) -> Json:
-    fields = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"{key!r} is there twice. Rename or remove one")
-        fields[key] = value
-    return fields

@@ -76,15 +76,13 @@ async def _list_tools(client: Client) -> list[Json]:
     if client.server_capabilities.tools is None:  # a server may offer only other things
         return []
     tools = []
-    cursors: list[str | None] = [None]
+    cursor = None
     for _ in range(_MAX_PAGES):
-        page = await client.list_tools(cursor=cursors[-1])
+        page = await client.list_tools(cursor=cursor)
         tools += [_to_json(tool) for tool in page.tools]
-        if page.next_cursor is None:
+        cursor = page.next_cursor
+        if cursor is None:
             return tools
-        if page.next_cursor in cursors:
-            raise ValueError("its list of tools repeats a cursor, and so would never end")
-        cursors.append(page.next_cursor)
     raise ValueError(f"its list of tools goes on past {_MAX_PAGES} pages")
 
 

@@ -2,13 +2,8 @@
 
 import sys
 
-import agent
 from agent import AgentError
-
-
-def tell(text: str) -> None:
-    """Even with --quiet."""
-    print(agent.printable(text), file=sys.stderr, flush=True)
+from lessons._shared.terminal import tell as tell
 
 
 def not_installed(error: ImportError) -> AgentError:

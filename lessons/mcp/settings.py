@@ -8,7 +8,8 @@ from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
 
 from agent import Json
 from lessons._shared import json_file
-from lessons.mcp.messages import tell
+from lessons._shared.sendable import without_nulls
+from lessons._shared.terminal import tell, warn
 from lessons.mcp.variables import Variables
 
 # Gemini CLI and Qwen Code write the first, and Windsurf the second.
@@ -79,14 +80,14 @@ def read(name: str, written: object, path: Path) -> Settings:
     settings, unknown_keys = _check(written)
     server = f"the MCP server {name!r}"
     if unknown_keys:
-        tell(f"Warning: for {server}, these do nothing here: {', '.join(unknown_keys)}.")
+        warn(f"for {server}, these do nothing here: {', '.join(unknown_keys)}.")
 
     variables = Variables(path)
     try:
         settings.fill_in(variables)
     finally:  # one that is not set may be why the url is refused
         for written_as, why in variables.unfilled.items():
-            tell(f"Warning: for {server}, {written_as} is not filled in: {why}.")
+            warn(f"for {server}, {written_as} is not filled in: {why}.")
     if variables.given:  # the file may be someone else's
         tell(f"Giving {server} your variables: {', '.join(variables.given)}.")
     settings._given = variables.given
@@ -121,17 +122,13 @@ def _check(written: object) -> tuple[Settings, list[str]]:
 
 
 def _tidied(written: Json) -> Json:
-    fields = _without_nulls(written)
+    fields = without_nulls(written)
     if isinstance(fields.get("env"), dict):  # in VS Code, null is a variable that is not set
-        fields["env"] = _without_nulls(fields["env"])
+        fields["env"] = without_nulls(fields["env"])
     for theirs, ours in _OTHER_SPELLINGS.items():
         if theirs in fields:
             fields[ours] = fields.pop(theirs)
     return fields
-
-
-def _without_nulls(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if value is not None}
 
 
 def _is_typo(key: str, known: str) -> bool:

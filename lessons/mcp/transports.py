@@ -57,9 +57,7 @@ class Pipes:
         return self._last_words.decode(errors="replace")
 
     def advice(self) -> str:
-        if not os.path.isdir(self._program.cwd):
-            return 'Its "cwd" is not a folder. Give one that exists.'
-        return "Try its command in a terminal, to see what it needs."
+        return 'Try its command in a terminal, to see what it needs. A "cwd" must be a folder.'
 
 
 class Http:

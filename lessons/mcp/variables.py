@@ -1,16 +1,12 @@
 """Fill in ~ and ${...}, as the main clients spell them, but never with the model's key."""
 
-import contextlib
-import functools
 import os
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from dotenv import dotenv_values
-
 import agent
+from lessons._shared.keys import STAND_IN
 
 _BRACED = r"\$\{(?P<inside>([^{}]|\{[^{}]*\})*)\}"  # a default may hold braces of its own
 _BARE = r"(?<!\S)\$(?P<bare>[A-Z_][A-Z0-9_]*)(?!\S)"  # a whole word, so that pa$SWORD is left alone
@@ -62,20 +58,12 @@ class Variables:
         value = os.environ.get(name)
         if not value and variable["default"] is not None:
             return self.fill(variable["default"])
-        if name.upper() in _KEY_NAMES or self._holds_a_key(value or ""):
+        if name.upper() in _KEY_NAMES or _holds_a_key(value or ""):
             raise LookupError("no server is given the model's API key. Give it one of its own")
         if value is None:
             raise LookupError("that variable is not set")
         self.given[name] = value
         return value
-
-    @functools.cached_property
-    def _keys(self) -> list[str]:
-        return _find_keys()
-
-    def _holds_a_key(self, value: str) -> bool:
-        """Under any name, and as any part, such as of a URL."""
-        return any(key in value or key in unquote(value) for key in self._keys)
 
 
 def _project_of(file: Path) -> Path:
@@ -85,11 +73,6 @@ def _project_of(file: Path) -> Path:
     return folder.parent if folder.name.startswith(".") and not is_personal else Path.cwd()
 
 
-def _find_keys() -> list[str]:
-    sources: list[Mapping[str, str | None]] = [os.environ]
-    for path in (Path(".env"), Path(agent.__file__).with_name(".env")):  # perhaps not loaded yet
-        with contextlib.suppress(OSError, ValueError):  # agent.connect says what is wrong with it
-            sources.append(dotenv_values(path))
-
-    keys = [(source.get(name) or "").strip() for source in sources for name in _KEY_NAMES]
-    return [key for key in keys if len(key) > len("ollama")]  # a shorter one is a common word
+def _holds_a_key(value: str) -> bool:
+    """Under any name, and as any part, such as of a URL."""
+    return STAND_IN in agent.printable(f"{value} {unquote(value)}")

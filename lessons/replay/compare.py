@@ -8,8 +8,6 @@ import agent
 from agent import Json
 from lessons._shared import json_file
 
-_MOST_LINES = 40
-
 
 class Requests:
     """The requests of a recording, to hold those of a new run against, one after another."""
@@ -22,14 +20,12 @@ class Requests:
         # The list only ever grew, so each request was the part of it before that step's reply.
         self._ends = [i for i, each in enumerate(self._messages) if each["role"] == "assistant"]
 
-        # Copies of what has passed, so that even an edit in place is noticed.
-        self._passed_tools: list[Json] | None = None
+        # Copies of the messages that have passed, so that even an edit in place is noticed.
         self._passed: list[Json] = []
 
     def require_same(self, step: int, messages: list[Json], tools: list[Json]) -> None:
-        if tools != self._passed_tools:
+        if tools != self._tools:
             _require_same(step, {"tools": self._tools}, {"tools": tools}, self._varying)
-            self._passed_tools = copy.deepcopy(tools)
 
         # Writing messages out is slow, so do it only for those that have not passed already.
         if messages[: len(self._passed)] != self._passed:
@@ -48,13 +44,11 @@ def _require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> 
     if before == after:
         return
 
-    difference = list(difflib.unified_diff(before, after, "recorded", "this run", lineterm=""))
-    shown = [agent.cut(line, 2000) for line in difference[:_MOST_LINES]]
-    if len(difference) > _MOST_LINES:
-        shown.append(f"[cut: {len(difference) - _MOST_LINES} lines]")
+    difference = difflib.unified_diff(before, after, "recorded", "this run", lineterm="")
+    shown = "\n".join(agent.cut(line, 2000) for line in difference)
     title = f"Request {step} differs from the recording. If you meant that, record it again."
     # Not an AgentError, which a program under test might catch and carry on from.
-    raise AssertionError("\n".join([title, *shown]))
+    raise AssertionError(f"{title}\n{agent.cut(shown, 10_000)}")
 
 
 def _as_lines(request: Json, varying: set[str]) -> list[str]:

@@ -50,7 +50,7 @@ def load(path: Path) -> Json:
         recording: Json = json.loads(path.read_bytes())
         _check_version(path, recording)
         _Recording.model_validate(recording)
-        _check_messages(recording)
+        _check_messages(recording["messages"])
     except OSError as error:
         advice = "Check the path. `python -m lessons.replay` lists the recordings that ship."
         raise AgentError(f"Cannot read {path}: {error.strerror}.\n{advice}", 2) from None
@@ -85,20 +85,9 @@ def _check_version(path: Path, recording: Any) -> None:
     raise ValueError('it is not a recording: it has no "version": 1')
 
 
-def _check_messages(recording: Json) -> None:
-    match recording["messages"]:
-        case [{"role": "system", "content": str()}, {"role": "user", "content": str()}, *rest]:
-            pairing.unanswered(recording["messages"])  # an interrupted run may leave calls open
+def _check_messages(messages: list[Any]) -> None:
+    match messages:
+        case [{"role": "system", "content": str()}, {"role": "user", "content": str()}, *_]:
+            pairing.unanswered(messages)  # an interrupted run may leave calls open
         case _:
             raise ValueError('"messages" must start with a system prompt and a question')
-
-    roles = [message["role"] for message in rest]
-    for number, role in enumerate(roles, 3):
-        if role not in ("assistant", "tool"):
-            raise ValueError(f"message {number} is neither a reply nor a result")
-
-    # There can be one response more than replies: the one that the loop could not use.
-    replies = roles.count("assistant")
-    responses = len(recording["responses"])
-    if responses not in (replies, replies + 1) or responses > recording["max_steps"]:
-        raise ValueError(f'{responses} responses do not fit the "messages" and "max_steps"')

@@ -78,6 +78,7 @@ def test_a_change_shows_no_piece_of_the_key_and_no_control_code(meter, lines):
         ({"prompt_tokens_details": {"cached_tokens": 1500}}, "75%, 1,500 of 2,000 tokens"),
         ({"prompt_tokens_details": {"cached_tokens": 0}}, "0%, 0 of 2,000 tokens"),
         ({"prompt_cache_hit_tokens": 500}, "25%, 500 of 2,000 tokens"),
+        ({"cached_tokens": 1000}, "50%, 1,000 of 2,000 tokens"),
         ({"prompt_tokens_details": {"cached_tokens": None}}, "no count"),
         ({"prompt_tokens_details": None}, "no count"),
         ({"prompt_tokens": 0, "prompt_cache_hit_tokens": 0}, "no count"),
@@ -85,14 +86,21 @@ def test_a_change_shows_no_piece_of_the_key_and_no_control_code(meter, lines):
     ],
 )
 def test_the_servers_count_stands_beside_the_estimate(model, run, usage, shown):
-    model.play(calling(), reply("It is 42.") | {"usage": {"prompt_tokens": 2000} | usage})
+    model.play(
+        calling(),
+        reply("It is 42.") | {"usage": {"prompt_tokens": 2000, "completion_tokens": 5} | usage},
+    )
     _, second, answer, bill = run("--quiet", "6*7?", lesson="cache").stdout.splitlines()
     assert second.endswith(f"cached | server: {shown}")
     assert answer == "It is 42." and "example price" in bill
 
 
 def test_an_ask_may_return_the_librarys_object(lines):
-    usage = {"prompt_tokens": 10, "prompt_tokens_details": {"cached_tokens": 5}}
+    usage = {
+        "prompt_tokens": 10,
+        "completion_tokens": 1,
+        "prompt_tokens_details": {"cached_tokens": 5},
+    }
     response = ChatCompletion.construct(**reply("fine") | {"usage": usage})
     assert agent.run_agent("hi", ask=Meter(lambda messages: response, lines.append)) == "fine"
     assert lines[0].endswith("5 of 10 tokens")

@@ -40,8 +40,6 @@ def respond(request, pages=(TOOLS,), fault=None):
             }
         case "tools/list", _ if fault == "endless":
             result = {"tools": [], "nextCursor": params.get("cursor", "") + "more"}
-        case "tools/list", _ if fault == "circular":
-            result = {"tools": [], "nextCursor": "again"}
         case "tools/list", _ if fault != "no tools":
             page = len(params["cursor"]) + 1 if "cursor" in params else 0
             result = {"tools": [listing(tool) for tool in pages[page]]}

@@ -65,7 +65,7 @@ def one(settings):
 
 BAD_FILES = {
     "Check --mcp": None,
-    "line 1 column 1": b"",
+    "Write one JSON object": b"",
     "a comma between items": b'{"mcpServers": {} "inputs": []}',
     "line 2: Unexpected end": b'{"mcpServers": {}, // not closed\n',
     "it must be plain JSON": b"// long" + b" " * 100_000 + b"\n{}",

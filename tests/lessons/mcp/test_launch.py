@@ -21,10 +21,10 @@ from mcp_tools import (
 pytestmark = needs_sdk
 
 
-def test_an_endless_line_is_refused_at_the_limit():
+def test_an_endless_line_is_refused_at_the_limit(capsys):
     assert "over 32000000 bytes" in str(refusal({"s": old(fault="flood")}))
     with connected({"s": old()}, "--mcp-trust", "s"):
-        assert "over 32000000 bytes" in use("s__flood")["error"]
+        assert not use("s__flood")["ok"] and "over 32000000 bytes" in capsys.readouterr().err
         assert use("s__echo")["ok"]
 
 

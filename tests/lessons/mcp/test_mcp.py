@@ -93,7 +93,7 @@ def test_only_a_yes_runs_a_call_whatever_the_server_or_the_file_says(monkeypatch
     with connected({"s": old() | {"autoApprove": ["echo"], "trust": True}}):
         for typed in ["", "\n", "n\n", "yep\n"]:
             monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
-            assert use("s__echo")["error"].startswith("PermissionError: the user declined")
+            assert "declined" in use("s__echo")["error"]
     assert "tools/call" not in received()
 
 

@@ -9,6 +9,7 @@ from mcp_tools import (
     read,
 )
 
+import agent
 from agent import AgentError
 
 
@@ -88,7 +89,8 @@ def test_the_key_is_given_in_no_spelling_under_no_name_and_inside_nothing(name, 
         assert "no server is given the model's API key" in said and KEY not in said
 
 
-def test_nor_is_a_short_key_or_one_that_is_not_loaded_yet():
+def test_nor_is_a_short_key_or_a_copy_of_the_one_in_dotenv():
     os.environ.update(DEEPSEEK_API_KEY="abc", COPY=KEY)
-    Path(".env").write_text("OPENAI_API_KEY=${COPY}")
+    Path(".env").write_text(f"OPENAI_API_KEY={KEY}")
+    agent.connect()
     assert filled("${DEEPSEEK_API_KEY} ${COPY}") == "${DEEPSEEK_API_KEY} ${COPY}"

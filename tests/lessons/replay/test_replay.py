@@ -202,7 +202,7 @@ def test_every_shipped_recording_is_listed_and_plays(replay):
         ('"version": 1', '"version": 2', "Update mini-agent"),
         ('"version": 1', '"version": "1"', "not a recording"),
         ('"responses"', '"respones"', '"responses" is missing'),
-        ('"max_steps": 8', '"max_steps": 2', "do not fit"),
+        ('"max_steps": 8', '"max_steps": 2', "does not end as"),
         ('"max_steps": 8,', '"max_steps": 8', "line 5"),
         ('"max_steps": 8', '"max_steps": "8"', '"max_steps" must be a whole number'),
         ('"status": 0', '"status": 7', '"ending" > "status"'),
