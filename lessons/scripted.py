@@ -36,12 +36,15 @@ class ScriptedModel:
 
     A reply is a text (the answer), a call, a list of calls, or a whole response.
     It may also be a function, which gets the messages and returns one of those.
+    To test a budget, give a `usage`, such as {"prompt_tokens": 900, "completion_tokens": 100}.
+    Each response that is made here then has that count.
     """
 
-    def __init__(self, *replies: Any, repeat: bool = False) -> None:
+    def __init__(self, *replies: Any, repeat: bool = False, usage: Json | None = None) -> None:
         self.requests: list[Json] = []  # each has "messages", and any options such as "tools"
         self._replies = replies
         self._repeat = repeat
+        self._usage = usage
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
         """This method lets the object be called like a function: it is ask(messages)."""
@@ -53,7 +56,7 @@ class ScriptedModel:
         reply = self._replies[min(step, len(self._replies) - 1)]
         if callable(reply):
             reply = reply(messages)
-        return _as_response(reply)
+        return _as_response(reply, self._usage)
 
     @property
     def messages(self) -> list[Json]:
@@ -66,7 +69,7 @@ class ScriptedModel:
         return [json.loads(each["content"]) for each in self.messages if each["role"] == "tool"]
 
 
-def _as_response(reply: Any) -> Any:
+def _as_response(reply: Any, usage: Json | None) -> Any:
     message: Json = {"role": "assistant", "content": ""}
     if isinstance(reply, str):
         message["content"] = reply
@@ -76,7 +79,11 @@ def _as_response(reply: Any) -> Any:
         message["tool_calls"] = [reply]
     else:
         return reply
-    return {"model": "scripted", "choices": [{"message": message}]}
+
+    response: Json = {"model": "scripted", "choices": [{"message": message}]}
+    if usage:
+        response["usage"] = usage
+    return response
 
 
 def _try_it() -> None:

@@ -27,7 +27,7 @@ LEARNERS_TOOLS = {"check", "evals", "replay"}
 SHOWS = {
     "assistant": ["gives 50", "I called read_file, read_file, write_file", "gives 60"],
     #
-    "bill": [],
+    "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
     #
     "cache": ["It is 09:30:0>>4<<", "77% cached"],
     #
@@ -65,7 +65,7 @@ SHOWS = {
     #
     "sandbox": ["without    PIN=4711", "with       cat: .env: ", "with       ConnectionRefused"],
     #
-    "scripted": [],
+    "scripted": ["'result': '42'", "division by zero"],
     #
     "skills": [],
     #

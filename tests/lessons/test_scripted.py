@@ -29,8 +29,3 @@ def test_a_script_that_runs_out_fails_the_test_unless_it_repeats():
         agent.run_agent("hi", ask=ScriptedModel(call("get_current_time")))
     with pytest.raises(agent.AgentError, match="after 8 steps"):
         agent.run_agent("hi", ask=ScriptedModel(call("get_current_time"), repeat=True))
-
-
-def test_the_demo_shows_one_answer_beside_two_results(run):
-    out = run("--demo", lesson="scripted").stdout
-    assert out.count("It is 42.") == 2 and "'ok': True" in out and "division by zero" in out

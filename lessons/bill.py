@@ -1,0 +1,138 @@
+"""Count the bill in money, stop at a limit, and predict it beforehand.
+
+Problem: an agent picks its own number of steps, and each step costs more than the one before.
+Idea:    every response has a "usage": the tokens that the model read and wrote. Multiply those by
+         your provider's prices, and add them up.
+Try:     python -m lessons.bill --demo        (no key)
+         python -m lessons.bill --quiet --prices 1 0.1 4 --limit 0.01 "What is 1234 * 5678?"
+Watch:   what is sent grows at every step. The reply is short, so that is most of the tokens.
+
+A token is a piece of text from a fixed list, which is a model's alphabet. A common word is one
+token, and a rare one is several. The program that does the cutting, the tokenizer, comes with the
+model. Here is one sentence in two languages, as SmolLM3-3B's tokenizer cuts it:
+
+    The| agent| r|ere|ads| the| whole| conversation|.       41 characters,  9 tokens
+    智能|体|每|次|都|重|读|整|段|对|话|。                   13 characters, 12 tokens
+
+SmolLM2's list has little Chinese, and it needs 8 and 26. So only the server's count is exact.
+
+Providers give three prices, each for a million tokens: fresh ones that you send, cached ones (a
+start that the server has seen before: see cache.py), and output, which the model writes. Look up
+yours, in any currency. Every price on this page is made up.
+
+    bill = Bill(agent.connect(), Prices(fresh=1, cached=0.1, output=4), limit=0.05)
+    agent.run_agent("What is 1234 * 5678?", ask=bill)
+    print(bill.total)
+
+Left out: the request that crosses the limit is still paid for, since its cost is known only
+afterwards. A request that fails is not counted. Nor is a charge for storing text in the cache, or
+a higher price for a very long request. The provider's own bill has the last word.
+"""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import agent
+from agent import AgentError, Json
+from lessons import scene
+from lessons._shared.usage import read_usage
+
+
+class Prices(NamedTuple):
+    """What a million tokens of each kind cost."""
+
+    fresh: float
+    cached: float
+    output: float
+
+    def cost(self, fresh: int, cached: int, output: int) -> float:
+        return (fresh * self.fresh + cached * self.cached + output * self.output) / 1_000_000
+
+
+class Bill:
+    """An `ask` that wraps another, and adds up what its responses cost.
+
+    To stream, put it outside `streamed`. OpenAI counts a stream only if you ask it to:
+
+        counting = functools.partial(agent.connect(), stream_options={"include_usage": True})
+        bill = Bill(streamed(counting, Printer()), prices)
+    """
+
+    def __init__(self, ask: Callable[..., Any], prices: Prices, limit: float | None = None) -> None:
+        self.total: float | None = 0  # None means "unknown"
+        self._ask = ask
+        self._prices = prices
+        self._limit = limit
+        if not all(0 <= amount < math.inf for amount in [*prices, limit or 0]):
+            raise AgentError("Give each price, and any limit, as a number of 0 or more.", 2)
+
+    def __call__(self, messages: list[Json], **options: Any) -> Any:
+        if options.get("stream"):
+            raise AgentError("Put the Bill outside the stream: Bill(streamed(ask, observe), ...).")
+        if self._limit is not None:
+            self._check_limit(self._limit)
+
+        response = self._ask(messages, **options)
+
+        # This reads response["usage"], such as {"prompt_tokens": 244, "completion_tokens": 36}.
+        usage = read_usage(response)
+        if usage is None or self.total is None:
+            self.total = None  # no count does not mean free, and one gap spoils the sum
+        else:
+            cached = usage.cached or 0  # if the server does not say, take them all as fresh
+            cost = self._prices.cost(usage.sent - cached, cached, usage.output)
+            self.total += cost
+        return response
+
+    def _check_limit(self, limit: float) -> None:
+        if self.total is None:
+            advice = "Drop the limit, or ask for a count: a stream may need include_usage."
+            raise AgentError(f"A response had no token count, so no limit can hold.\n{advice}")
+        if self.total >= limit:
+            raise AgentError(f"Stopped: the bill is {self.total:.6f}, and the limit is {limit:g}.")
+
+
+def predict(prices: Prices, *, first: int, added: int, steps: int, reply: int) -> float:
+    """Predict a task's bill, if the cache works. If it does not, give `cached` the fresh price.
+
+    `first` is the tokens of the first request, and `added` is what each step adds to the next: a
+    reply and its results. `reply` is the tokens that the model writes in one step.
+    """
+    requests = [first + added * step for step in range(steps)]
+    fresh = max(requests, default=0)  # each token is fresh once, and the last request has them all
+    cached = sum(requests) - fresh
+    return prices.cost(fresh, cached, reply * steps)
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    if args.prices is None:
+        raise AgentError("Give your provider's prices, as in --prices 1 0.1 4. See --help.", 2)
+    bill = Bill(ask, Prices(*args.prices), args.limit)
+
+    def ask_and_show(messages: list[Json]) -> Any:
+        response = bill(messages)
+        total = "unknown" if bill.total is None else f"{bill.total:.6f}"
+        print(f"{_describe(response)} | the bill so far: {total}")
+        return response
+
+    agent.show_answer(agent.run_agent(question, ask=ask_and_show, max_steps=args.max_steps))
+
+
+def _describe(response: Any) -> str:
+    usage = read_usage(response)
+    if usage is None:
+        return "no token count"
+    cached = "no count of cached ones" if usage.cached is None else f"{usage.cached:,} cached"
+    return f"{usage.sent:,} tokens sent ({cached}), {usage.output:,} output"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Answer a question, and count the bill in money.")
+    add = parser.add_argument
+    kinds = ("FRESH", "CACHED", "OUTPUT")
+    add("--prices", metavar=kinds, nargs=3, type=float, help="for a million tokens of each kind")
+    add("--limit", metavar="MONEY", type=float, help="send no more once the bill has reached this")
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("bill")))
