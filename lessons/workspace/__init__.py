@@ -21,6 +21,7 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons import scene
+from lessons._shared.terminal import tell, warn
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
@@ -57,8 +58,7 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
 
     fence = Fence(args.root, args.allow, args.deny)
     for place in fence._missing_places():  # a mistyped --deny would protect nothing
-        warning = f"Warning: there is no {place}. Relative paths start at the root."
-        print(agent.printable(warning), file=sys.stderr)
+        warn(f"there is no {place}. Relative paths start at the root.")
 
     files = Files(fence, changes)
     functions += [files.list_dir, files.read_file, *_search_tools(fence)]
@@ -74,7 +74,7 @@ def _search_tools(fence: Fence) -> list[Callable[..., Any]]:
         from lessons.workspace.search import Search
     except ImportError:
         install = f"{sys.executable} -m pip install -U pathspec regex"
-        print(f"To let the model search the files too, run: {install}", file=sys.stderr)
+        tell(f"To let the model search the files too, run: {install}")
         return []
     search = Search(fence)
     return [search.search_files, search.find_files]

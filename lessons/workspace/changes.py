@@ -17,10 +17,11 @@ import agent
 from agent import Json
 from lessons._shared.atomic import write_atomically
 from lessons._shared.consent import require
+from lessons._shared.project import MAX_BYTES, save
+from lessons._shared.terminal import tell
 from lessons.workspace.diff import _diff
 from lessons.workspace.numbering import _Seen
 
-_MAX_FILE = 5_000_000  # bytes: the old ones are kept in memory
 _RunCalls = Callable[[list[Json]], Iterable[str]]
 
 
@@ -72,7 +73,7 @@ class Changes:
         return agent.printable("\n".join(reversed(report)))
 
     def _write(self, path: Path, name: str, after: bytes) -> None:
-        if path.is_file() and path.stat().st_size > _MAX_FILE:
+        if path.is_file() and path.stat().st_size > MAX_BYTES:
             return self._replace_large_file(path, name, after)
 
         before = _contents(path)
@@ -83,8 +84,7 @@ class Changes:
 
         if after != before:
             new_folders = [folder for folder in path.parents if not folder.exists()]
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, after)
+            save(path, after)
             self._remember(path, _Change(name, before, after, new_folders))
         if not self._confirm:
             diff, _ = _diff(name, before, after, max_rows=60)
@@ -95,7 +95,7 @@ class Changes:
         if self._confirm:
             require(notice, "Write it?")
         else:
-            print(agent.printable(notice), file=sys.stderr, flush=True)
+            tell(notice)
         write_atomically(path, after)
         self._remember(path, _Change(name, b"", after, [], kept=False))
 
@@ -123,7 +123,7 @@ def _ask(name: str, before: bytes | None, after: bytes) -> None:
 def _take_back(path: Path, change: _Change) -> str:
     name = repr(change.name)
     if not change.kept:
-        return f"Cannot put back {name}: it was over {_MAX_FILE} bytes, so no copy was kept."
+        return f"Cannot put back {name}: it was over {MAX_BYTES} bytes, so no copy was kept."
     if not _still_holds(path, change.after):
         return f"Left {name} alone: it has been changed since."
 
@@ -155,6 +155,6 @@ def _contents(path: Path) -> bytes | None:
         return None
     if not path.is_file():
         raise PermissionError(f"{path} is not a file")
-    if path.stat().st_size > _MAX_FILE:
-        raise ValueError(f"{path} is over {_MAX_FILE} bytes, too large to change")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is over {MAX_BYTES} bytes, too large to change")
     return path.read_bytes()

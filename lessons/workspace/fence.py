@@ -13,9 +13,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from lessons._shared.project import is_closed
 from lessons.workspace.patterns import _folded, _has_wildcard, _is_bare, _Pattern, _plain_name
-
-_PRIVATE = re.compile(r"\.git|\.envrc|.*\.env|\.env[._~-].*")
 
 
 class Fence:
@@ -30,10 +29,10 @@ class Fence:
         patterns = [path for path in deny if _has_wildcard(path) or _is_bare(path)]
         self._patterns = {path: _Pattern(self.root, path) for path in patterns}
 
-        # In a folder that is open, only such a name can be closed.
+        # In a folder that is open, only such a name can be denied.
         names = [re.escape(place.name.casefold()) for place in self._denied.values()]
         names += [fnmatch.translate(pattern.last_name) for pattern in self._patterns.values()]
-        self._names_to_check = [_PRIVATE, *map(re.compile, names)]
+        self._suspect = re.compile("|".join(names)).fullmatch
 
     def check(self, path: str) -> Path:
         """Return where the path really leads, or raise PermissionError."""
@@ -43,23 +42,23 @@ class Fence:
 
         # A link called key.pem or .env is closed too, whatever its target is called.
         written = self.root / path
-        if self._is_denied(real) or self._is_denied(Path(os.path.normpath(written))):
+        if self._denies(written):
             raise PermissionError(f"{path} is denied by --deny")
         if real not in self._allowed:
             if self._is_private(real) or self._is_private(written):
                 raise PermissionError(f"{path} is denied: .env files and .git are private")
         return real
 
-    def _real_if_open(self, path: str) -> Path | None:
-        try:
-            return self.check(path)
-        except PermissionError:
-            return None
-
-    def _may_close(self, name: str) -> bool:
-        """A quick look at a name, not a link, in an open folder. If not, `check` would open it."""
-        spellings = {name.casefold(), _plain_name(name.casefold())}
-        return any(rule.fullmatch(each) for rule in self._names_to_check for each in spellings)
+    def _opens(self, entry: os.DirEntry[str]) -> bool:
+        """Judge an entry of an open folder. `check` is slow, and most need only a look."""
+        name = entry.name.casefold()
+        may_be_denied = self._suspect(name) or self._suspect(_plain_name(name))
+        if entry.is_symlink() or is_closed(name) or may_be_denied:
+            try:
+                return os.path.exists(self.check(entry.path))  # a link may lead nowhere
+            except PermissionError:
+                return False
+        return True
 
     def _resolve(self, path: str) -> Path:
         real = os.path.realpath(self.root / path)  # follows a dangling link too
@@ -67,21 +66,20 @@ class Fence:
             raise PermissionError(f"{path} goes through a loop of links")
         return Path(real)
 
-    def _is_denied(self, path: Path) -> bool:
-        for place in self._denied.values():
-            if _folded(path).is_relative_to(_folded(place)):
+    def _denies(self, path: Path) -> bool:
+        """Does --deny close this path, as it is written or where it leads?"""
+        for each in map(Path, {os.path.abspath(path), os.path.realpath(path)}):
+            if any(_folded(each).is_relative_to(_folded(place)) for place in self._denied.values()):
                 return True
-        return any(pattern.matches(path) for pattern in self._patterns.values())
+            if any(pattern.matches(each) for pattern in self._patterns.values()):
+                return True
+        return False
 
     def _is_private(self, path: Path) -> bool:
         # Look only below the nearest allowed place, so that --allow .git opens it.
-        places = [place for place in self._allowed if path.is_relative_to(place)]
-        if not places:
-            return False
-        nearest = max(places, key=lambda place: len(place.parts))
-        for name in _folded(path.relative_to(nearest)).parts:
-            if _PRIVATE.fullmatch(name) or _PRIVATE.fullmatch(_plain_name(name)):
-                return True
+        for place in path.parents:
+            if place in self._allowed:
+                return any(map(is_closed, path.relative_to(place).parts))
         return False
 
     def _missing_places(self) -> list[Path]:

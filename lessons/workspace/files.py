@@ -16,7 +16,8 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from lessons.workspace.changes import _MAX_FILE, Changes, _contents
+from lessons._shared.project import MAX_BYTES
+from lessons.workspace.changes import Changes, _contents
 from lessons.workspace.fence import Fence
 from lessons.workspace.lines import _in_the_style_of, _read_lines, _replace_once, _splice
 from lessons.workspace.numbering import _fingerprint
@@ -77,7 +78,7 @@ class Files:
             self._seen.check_whole(real, old)
             data = _in_the_style_of(old, data)
         self._write(real, path, data)
-        self._seen.note_write(real, _state(real) if len(data) > _MAX_FILE else data)
+        self._seen.note_write(real, _state(real) if len(data) > MAX_BYTES else data)
         return f"wrote {len(data)} bytes to {path}"
 
     def replace_text(self, path: str, old: str, new: str) -> str:
@@ -159,16 +160,14 @@ class Files:
 
     def _names(self, folder: Path) -> Iterator[str]:
         with os.scandir(folder) as entries:
-            for entry in entries:
-                real = self._fence._real_if_open(entry.path)
-                if real:  # what cannot be opened is not shown
-                    yield f"{entry.name}/" if os.path.isdir(real) else entry.name
+            for entry in filter(self._fence._opens, entries):  # what is closed is not shown
+                yield f"{entry.name}/" if os.path.isdir(entry) else entry.name
 
 
 def _state(path: Path) -> bytes:
     """Return a file's bytes. For one too large to hold, return its start, size and date."""
     about = path.stat()
-    if about.st_size <= _MAX_FILE:
+    if about.st_size <= MAX_BYTES:
         return path.read_bytes()
     with path.open("rb") as file:
         return file.read(10_000) + f"{about.st_size} {about.st_mtime_ns}".encode()

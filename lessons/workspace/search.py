@@ -18,9 +18,10 @@ import regex  # like re, but a match can be given a time limit
 from pathspec import GitIgnoreSpec
 
 import agent
-from lessons.workspace.changes import _MAX_FILE
+from lessons._shared.keys import hide_keys
+from lessons._shared.project import MAX_BYTES, walk
 from lessons.workspace.fence import Fence
-from lessons.workspace.walk import _is_ignored, _Rules, _walk
+from lessons.workspace.ignored import _ignoring, _Test
 
 _MAX_ROWS = 200
 _MAX_RESULT = 20_000  # characters
@@ -36,7 +37,7 @@ class Search:
         self._fence = fence
 
     def search_files(self, pattern: str, path: str = ".", glob: str = "") -> str:
-        """Find the lines that match, as path:number:line. Skips what .gitignore names.
+        """Find the lines that match, as path:number:line. Skips binary and .gitignored files.
 
         Args:
             pattern: A Python regular expression, for one line. Start with (?i) to ignore case.
@@ -44,10 +45,7 @@ class Search:
             glob: Only files like this, such as *.py
         """
         skipped: list[str] = []
-        result = _bounded(self._matches(_Pattern(pattern), path, glob, skipped))
-        if skipped:
-            result += f"\n[not searched: {agent.cut(', '.join(skipped))}]"
-        return result
+        return _bounded(self._matches(_Pattern(pattern), path, glob, skipped), skipped)
 
     def find_files(self, glob: str) -> str:
         """Find files by name. Skips what .gitignore names.
@@ -55,40 +53,47 @@ class Search:
         Args:
             glob: Such as *.py, which is for any depth, or src/**/test_*.py
         """
-        files = self._files(".", glob)
-        return _bounded(self._name(file) for file, rules in files if not _is_ignored(file, rules))
+        skipped: list[str] = []
+        files = self._files(".", glob, skipped)
+        names = (self._name(file) for file, is_ignored in files if not is_ignored(file))
+        return _bounded(names, skipped)
 
     def _matches(
         self, pattern: "_Pattern", path: str, glob: str, skipped: list[str]
     ) -> Iterator[str]:
-        for file, rules in self._files(path, glob):
+        for file, is_ignored in self._files(path, glob, skipped):
             try:
-                text = _read_text(file)
+                text = hide_keys(_read_text(file))  # or patterns could spell a key out
             except (OSError, ValueError) as error:
-                if not _is_ignored(file, rules):
+                if not is_ignored(file):
                     skipped.append(f"{self._name(file)} ({getattr(error, 'strerror', error)})")
                 continue
-            if pattern.may_be_in(text) and not _is_ignored(file, rules):
+            if pattern.may_be_in(text) and not is_ignored(file):
                 for row in pattern.rows(text):
                     yield f"{self._name(file)}:{row}"
 
-    def _files(self, path: str, glob: str) -> Iterator[tuple[str, _Rules]]:
+    def _files(self, path: str, glob: str, skipped: list[str]) -> Iterator[tuple[str, _Test]]:
+        """Yield each file, and the test of whether it is ignored. That is slow, so ask it last."""
         start = self._fence.check(path)
         if not (start.is_dir() or start.is_file()):
             raise FileNotFoundError(f"{path} is not a file or folder; list_dir shows what there is")
         wanted = _compile_glob(self._name(glob))
         deadline = time.monotonic() + _SECONDS
 
-        for file, rules in _walk(self._fence, start):
+        is_ignored = _ignoring(self._fence.root)
+        if is_ignored(str(start)) or not start.is_relative_to(self._fence.root):
+            is_ignored = _ignoring(start)  # it was asked for by name
+
+        def may_enter(entry: os.DirEntry[str]) -> bool:
+            return self._fence._opens(entry) and not (entry.is_dir() and is_ignored(entry.path))
+
+        for file in walk(start, skipped, may_enter) if start.is_dir() else [str(start)]:
             if time.monotonic() > deadline:
                 raise TimeoutError
-            if not glob:
-                yield file, rules
-                continue
             # A model may write the glob from the root, or from `path`.
             names = {self._name(file), _relative(file, start)}
             if any(wanted.search(name, timeout=_SECONDS_A_FILE) for name in names):
-                yield file, rules
+                yield file, is_ignored
 
     def _name(self, file: str) -> str:
         return _relative(file, self._fence.root)
@@ -150,12 +155,12 @@ def _without_braces(glob: str) -> list[str]:
 def _read_text(path: str) -> str:
     """Return the text, with its lines as read_file counts them. A binary file has none."""
     with open(path, "rb", buffering=0) as file:
-        is_large = os.fstat(file.fileno()).st_size > _MAX_FILE
+        is_large = os.fstat(file.fileno()).st_size > MAX_BYTES
         data = file.read(8000) if is_large else file.readall()
     if b"\0" in data and not data.startswith(codecs.BOM_UTF16_LE):
         return ""
     if is_large:
-        raise ValueError(f"over {_MAX_FILE} bytes")
+        raise ValueError(f"over {MAX_BYTES} bytes")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
@@ -164,7 +169,7 @@ def _read_text(path: str) -> str:
         raise ValueError("not UTF-8") from None
 
 
-def _bounded(rows: Iterator[str]) -> str:
+def _bounded(rows: Iterator[str], skipped: list[str]) -> str:
     kept: list[str] = []
     size = 0
     try:
@@ -176,4 +181,8 @@ def _bounded(rows: Iterator[str]) -> str:
             kept.append(row)
     except TimeoutError:
         kept.append("[stopped: it took too long; use a simpler pattern, or search fewer files]")
-    return "\n".join(kept) or "[no match]"
+
+    result = "\n".join(kept) or "[no match]"
+    if skipped:
+        result += f"\n[not searched: {agent.cut(', '.join(skipped))}]"
+    return result

@@ -12,7 +12,6 @@ from workspace_tools import ROOT, make_folders, posix, switch_on, use
 
 import agent
 from lessons.workspace import search
-from lessons.workspace.fence import Fence
 
 
 @pytest.fixture(autouse=True)
@@ -87,9 +86,8 @@ def test_a_path_narrows_the_search():
 def test_a_search_sees_just_what_the_fence_opens(deny):
     make(dict.fromkeys("k.pem sub/K.pem sub/d/k.pem sub/secret [id].js .ENV.x".split(), "two"))
     switch_on("--root", "root", "--deny", deny)
-    fence = Fence(ROOT, deny=[deny])
     files = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*") if path.is_file()}
-    opened = {name for name in files if fence._real_if_open(name)}
+    opened = {name for name in files if "denied" not in use("read_file", path=name)}
     assert set(find("*")) == {row.split(":")[0] for row in grep("two")} == opened
     assert len(opened) < len(files) - 6  # six are private
 
@@ -100,7 +98,8 @@ def test_links_and_pipes():
     for name, target in {**links, "loop": "loop"}.items():
         (ROOT / name).symlink_to(target)
     os.mkfifo(ROOT / "pipe")
-    assert grep("two") == ["a.txt:2:two", "in:2:two", "secret/x:2:two", "secrets/x:2:two"]
+    found = ["a.txt:2:two", "in:2:two", "secret/x:2:two", "secrets/x:2:two"]
+    assert grep("two") == [*found, "[not searched: up (a link)]"]
     assert "not a file" in grep("two", path="pipe")[0]
 
 
@@ -138,6 +137,21 @@ def test_what_was_not_searched_is_said():
     make({"binary": b"needle\0", ".gitignore": "*.log", "big.log": b"x" * 5_000_001})
     skipped = "[not searched: big (over 5000000 bytes), gbk (not UTF-8), wide (not UTF-8)]"
     assert grep("needle") == ["[no match]", skipped]
+
+
+@pytest.mark.parametrize("folder, sign", [("node_modules", "x"), ("env", "pyvenv.cfg")])
+def test_other_peoples_code_does_not_crowd_out_the_users(folder, sign):
+    make({f"{folder}/{sign}": "", f"{folder}/a.py": "needle\n" * 300, "src/app.py": "needle"})
+    skipped = f"[not searched: {folder} (libraries or a cache)]"
+    assert grep("needle") == ["src/app.py:1:needle", skipped]
+    assert find("*.py") == ["src/app.py", skipped]
+    assert grep("needle", path=folder)[0] == f"{folder}/a.py:1:needle"
+
+
+def test_the_key_cannot_be_searched_for():
+    os.environ["OPENAI_API_KEY"] = "sk-a-real-secret"
+    make({"config.py": 'KEY = "sk-a-real-secret"'})
+    assert grep("sk-a-r") == ["[no match]"] and grep("KEY") == ['config.py:1:KEY = "[API key]"']
 
 
 def test_results_are_bounded_and_say_so():
