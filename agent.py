@@ -816,10 +816,17 @@ def _checked_result(result: object) -> object:
     """Finish what the tool left undone, and keep a huge result from flooding the model."""
     if inspect.iscoroutine(result):  # an async tool has not even started yet
         result = _finish(result)
-    if isinstance(result, Iterator) or inspect.isasyncgen(result):
-        raise ValueError("the tool returned an iterator; it must return a value, such as a list")
+    json.dumps(result, default=_readable)  # this calls _readable on each part that is not JSON
     text = as_text(result)
     return result if len(text) <= 50_000 else cut(text, 50_000)
+
+
+def _readable(value: object) -> object:
+    """Refuse a value whose text would be a mere address, as in <sqlite3.Row object at 0x7f3a>."""
+    plain = _as_plain(value)
+    if isinstance(value, Iterator) or re.match(r"\W*<.* at 0x\w+>", str(plain)):
+        raise ValueError(f"the tool gave a {type(value)}; it must give lists, dicts or text")
+    return plain
 
 
 def _finish(coroutine: Any) -> object:
@@ -1421,8 +1428,7 @@ def _within_limits(text: str) -> Iterator[None]:
         with decimal.localcontext(context):
             yield
     except SyntaxError as error:
-        lacks_sign = re.search(r"\b[\d.]+ ?(pi|[a-z]+\(|[a-z]\b)|\) ?\w", text)  # as in 2pi
-        raise _cannot_read(text, "to multiply, write *" if lacks_sign else error.msg) from None
+        raise _cannot_read(text, f"{error.msg}. Always write * to multiply") from None
     except (RecursionError, MemoryError):
         raise _cannot_read(text, "it is nested too deeply") from None
     except (OverflowError, decimal.Overflow, decimal.Underflow):
@@ -1460,9 +1466,7 @@ def _not_arithmetic(node: ast.expr) -> ValueError:
         case ast.Call(ast.Name(name), keywords=[]):
             functions = " ".join(known for known in _OPERATIONS if isinstance(known, str))
             return _cannot_read(name, f"no such function; use + - * / or {functions}")
-        case ast.Call(keywords=[]) if not isinstance(node.func, ast.Attribute):
-            return _cannot_read(ast.unparse(node), "to multiply, write *")
-    return _cannot_read(ast.unparse(node), "give one arithmetic expression")
+    return _cannot_read(ast.unparse(node), "give one arithmetic expression, with * to multiply")
 
 
 def _as_typed(node: ast.Constant, text: str) -> Fraction:

@@ -6,145 +6,176 @@ Try:     python -m lessons.coder --demo        (no key)
          python -m lessons.coder "Make the tests pass"        (edits this folder)
 Watch:   the second edit. The model learns that it is needed only by running the test.
 
-Left out: undo (commit first), and a sandbox. A COMMAND THAT YOU APPROVE IS NOT CONFINED.
+A tool that raises does not end the run: the loop sends the error to the model, as a result. So
+each error below is a prompt too, and says what to do next.
+
+Left out: undo (commit first). A COMMAND THAT YOU APPROVE IS NOT CONFINED: see sandbox.py.
 """
 
 import argparse
 import difflib
+import math
 import os
-import re
 import sys
-from collections import deque
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT, Popen, TimeoutExpired
-from threading import Thread
 from typing import Any
 
 import agent
+from agent import Json
 from lessons import scene
-from lessons._shared.consent import require
-from lessons._shared.processes import kill_with_children
+from lessons._shared.commands import approve, run_command
+from lessons._shared.keys import STAND_IN, hide_keys
+from lessons._shared.project import inside, read_text, save, walk
+from lessons._shared.prompt import add_to_prompt
 from lessons.decorator import tool
 
 SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
 Code in a reply changes nothing. To change a file, first call read, and then call edit.
 After an edit, call run to test it. Do not stop or explain until the test passes."""
+
+# Every result has a limit, since each later step sends it again.
+MAX_TEXT = 10_000  # characters from a search or a command
+_PART = 40_000  # characters from a file
 MAX_SECONDS = 60  # for a command
-MAX_TEXT = 10_000  # characters from a search or a command: each later step sends them again
 
 
-def work(task: str, ask: Any, **options: Any) -> str:
+def register() -> str:
+    """Put the four tools into agent.py's tables. Return what the prompt must say of them."""
+    for function in (search, read, edit, run):
+        tool(function)  # its docstring and annotations become the schema that the model reads
+    return SYSTEM_PROMPT
+
+
+def work(
+    task: str, ask: Callable[..., Any], *, messages: list[Json] | None = None, **options: Any
+) -> str:
     """The whole agent: a prompt, four tools, and the loop that you know."""
-    messages = [{"role": "system", "content": SYSTEM_PROMPT}]
-    tools = ["search", "read", "edit", "run"]
+    messages = add_to_prompt(messages, SYSTEM_PROMPT, opening="")
+    tools = ["search", "read", "edit", "run"]  # registered when this file was imported
     return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
 
-@tool  # registers the function. Its docstring is what the model reads.
+# ---- The four tools ----
+
+
 def search(text: str) -> str:
     """Find the lines that hold this exact text, in the project's UTF-8 files."""
     found = []
-    for path in _files():
-        with suppress(OSError, ValueError, RuntimeError):  # off limits, not text, a loop of links
-            lines = enumerate(_load(path).splitlines(), 1)
-            found += [agent.cut(f"{path}:{n}: {line}") for n, line in lines if text in line]
-    return agent.cut("\n".join(found), MAX_TEXT) or "No line has that. Try one short word."
+    skipped: list[str] = []  # _texts fills this in
+    for path, content in _texts(skipped):
+        for number, line in enumerate(content.split("\n"), 1):
+            if text in line:
+                found.append(agent.cut(f"{path}:{number}: {line}"))
+
+    result = agent.cut("\n".join(found), MAX_TEXT) or "No line has that. Try one short word."
+    if skipped:  # or the model would take "not found" to mean "not there"
+        result += f"\nNot searched: {agent.cut(', '.join(skipped))}"
+    return result
 
 
-@tool
-def read(path: str) -> str:
+def read(path: str, part: int = 1) -> str:
     """Return a file's text."""
-    text = _load(path).removeprefix("\ufeff")  # Notepad may put that mark first
-    return text.replace("\r\n", "\n")
+    text = hide_keys(_load(path))  # if the file holds your API key, the model gets "[API key]"
+    parts = math.ceil(len(text) / _PART)
+    if parts <= 1:
+        return text
+    if not 1 <= part <= parts:
+        raise ValueError(f"part must be from 1 to {parts}")
+
+    start = (part - 1) * _PART
+    piece = text[start : start + _PART]
+    if part < parts:
+        piece += (
+            f"\n[cut: this is part {part} of {parts}. To go on, call read with part={part + 1}]"
+        )
+    return piece
 
 
-@tool
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new. An empty old makes a file."""
-    file = _inside(path)
-    before = _load(path) if old or file.exists() else ""
-    if "\r\n" in before:  # the file has Windows line endings, and must keep them
-        old = re.sub(r"\r?\n", "\r\n", old)
-        new = re.sub(r"\r?\n", "\r\n", new)
+    file = inside(path)  # raises if the path leads out of this folder, or to .env or .git
+    is_new = not old and not file.exists()
+    before = "" if is_new else _load(path, exact=True)
+    old = _with_line_endings_of(before, old)
+    new = _with_line_endings_of(before, new)
 
-    # The model cannot point, so it quotes. An error is a prompt too: it says what to do next.
+    # The model cannot point at a place, so it quotes it.
     if old not in before:
-        raise ValueError(f"old is not in {path}. Read the file, and copy old from it exactly.")
+        advice = f"Leave {STAND_IN} out of it." if STAND_IN in old else "Read the file again."
+        raise ValueError(f"old is not in {path}. {advice} You must copy old exactly.")
     if before.find(old) != before.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
-    after = before.replace(old, new)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(after.encode())
+    if old == new and not is_new:
+        raise ValueError("old and new are the same, so nothing would change.")
 
-    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
-    print(agent.printable_answer("\n".join(diff)), file=sys.stderr)
+    after = before.replace(old, new)
+    save(file, after.encode())  # all of it or none: a full disk cannot leave half a file
+    _show_diff(path, before, after)
     return "Edited. Now run the tests."
 
 
-@tool
 def run(command: str) -> str:
-    """Run a shell command, if the user agrees. Return the end of its output, and its status."""
-    if not command.isprintable() or len(command) > 500:  # nothing may hide from the user
-        raise ValueError("a command is one short line. Put anything longer in a script.")
-    require(f"$ {command}", "Run it?")  # a no raises an error, and the model reads that
-
-    env = {name: value for name, value in os.environ.items() if not _is_secret(name)}
-    pipes: Any = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "errors": "replace"}
-    process: Any = Popen(command, shell=True, env=env, start_new_session=True, **pipes)
-
-    # A thread reads the output, which may never end. A full deque forgets its oldest character.
-    output: deque[str] = deque(maxlen=MAX_TEXT)
-    characters = iter(lambda: process.stdout.read(1), "")  # until a read gives ""
-    reader = Thread(target=output.extend, args=[characters], daemon=True)
-    reader.start()
-    try:
-        status = f"Exit status {process.wait(MAX_SECONDS)}"
-    except TimeoutExpired:
-        status = f"Stopped after {MAX_SECONDS} seconds"
-    finally:  # on Ctrl-C too
-        kill_with_children(process)
-    reader.join(1)
-    return f"{''.join(output).rstrip()}\n{status}"
+    """Run a shell command, if the user agrees. Return its output and its status."""
+    approve(command)  # shows it and asks. A no raises an error, and the model reads that.
+    outcome = run_command(command, Path.cwd(), MAX_SECONDS, MAX_TEXT)  # it gets none of your keys
+    return report(outcome)
 
 
-def _is_secret(name: str) -> bool:
-    holds_key = any(key in os.environ[name] for key in agent.secret_keys())
-    return holds_key or name.endswith("API_KEY") or agent.set_by_env_file(name)
+def report(outcome: Json) -> str:
+    """Say how a command went. A status of 0 means that it succeeded."""
+    lines = outcome["output"].rstrip().splitlines()
+    if "note" in outcome:  # such as "timed out after 60 seconds"
+        lines.append(f"[{outcome['note']}]")
+    if outcome["exit_status"] is not None:
+        lines.append(f"Exit status {outcome['exit_status']}")
+    return "\n".join(lines)
 
 
-def _inside(path: str) -> Path:
-    relative = Path(os.path.relpath(path))
-    file = Path.cwd().resolve() / relative
-    if file.resolve() != file:  # resolve follows ".." and links, and either could lead out
-        raise PermissionError(f"{path} is outside the project, or behind a link")
-    if any(re.match(r"(?i)\.(env|git)\b", name) for name in relative.parts):
-        raise PermissionError(".env and .git are off limits")
-    return file
+# ---- Small helpers. You have seen the idea, and may stop here. ----
 
 
-def _load(path: str) -> str:
-    if not _inside(path).is_file():
-        raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(_files())}")
-    try:
-        return _inside(path).read_bytes().decode()
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text. Ask the user to save it as that.") from None
+def _load(path: str, exact: bool = False) -> str:
+    file = inside(path)
+    if not file.is_file():
+        names = [_short(each) for each in walk(".", skipped=[])]
+        raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(names)}")
+    text = read_text(file)  # raises unless it is UTF-8
+    return file.read_bytes().decode() if exact else text  # exact: with any \r\n, as on the disk
 
 
-def _files() -> list[str]:
-    paths = []
-    for folder, inner, names in os.walk("."):
-        inner[:] = [name for name in inner if not re.match(r"\.|__pycache__|node_modules", name)]
-        paths += [Path(folder, name).as_posix() for name in names]
-    return sorted(paths)
+def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and text of each of the user's own files. Note the others in `skipped`."""
+    for path in walk(".", skipped):
+        try:
+            yield _short(path), hide_keys(read_text(path))
+        except (OSError, ValueError):
+            skipped.append(f"{_short(path)} (unreadable, huge or not UTF-8)")
 
 
-def _answer(task: str, ask: Any, args: Any) -> None:
+def _short(path: str) -> str:
+    return Path(path).relative_to(os.path.realpath(".")).as_posix()
+
+
+def _with_line_endings_of(file_text: str, text: str) -> str:
+    """A model writes \\n. A file from Windows has \\r\\n, and must keep it."""
+    if "\r\n" in file_text:
+        return text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return text
+
+
+def _show_diff(path: str, before: str, after: str) -> None:
+    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
+    print(agent.printable_answer("\n".join(diff)), file=sys.stderr)
+
+
+def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     agent.show_answer(work(task, ask, max_steps=args.max_steps))
 
+
+register()
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work on the code in this folder.")
     parser.set_defaults(max_steps=20)
-    sys.exit(agent.main(run=_answer, parser=parser, demo=scene("coder")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("coder")))

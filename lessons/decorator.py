@@ -19,20 +19,15 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
-from pydantic import TypeAdapter, validate_call
+from pydantic import TypeAdapter, ValidationError, validate_call
+from pydantic_core import ArgsKwargs
 
 import agent
 from agent import Json
 from lessons import scene
-
-# The line "Args:" in a docstring, and the indented or empty lines below it.
-_ARGS = re.compile(r"^Args:\n((?: .*\n?|\n)*)", re.MULTILINE)
-
-# One entry there, such as "count (int): How many", with any lines that are indented further.
-_ENTRY = re.compile(r"^( +)(\w+)(?: \(.*?\))?:(.*(?:\n\1 .*)*)", re.MULTILINE)
 
 
 def tool(
@@ -49,19 +44,15 @@ def tool(
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ValueError(f"Providers refuse the name {name!r}. Use @tool(name='plain_ascii').")
 
-    # The indented block under "Args:" describes the parameters, and all the rest the tool.
-    doc = inspect.getdoc(function) or ""
-    details = "".join(_ARGS.findall(doc))
+    purpose, descriptions = _split_docstring(function)  # of the tool, and of each parameter
     definition = {
         "name": name,
-        "description": description or _ARGS.sub("", doc).strip(),
-        "parameters": _derive_schema(function, details) if schema is None else schema,
+        "description": description or purpose,
+        "parameters": _derive_schema(function, descriptions) if schema is None else schema,
     }
-    checked = validate_call(function)  # the same function, but it checks its arguments first
-    remove_tool(name)
-    agent.TOOL_SCHEMAS.append({"type": "function", "function": definition})
-    agent.TOOL_FUNCTIONS[name] = checked
-    return checked
+    _put_schema(name, {"type": "function", "function": definition})
+    agent.TOOL_FUNCTIONS[name] = _with_short_errors(function)
+    return validate_call(function)  # for your own code: the same, but it checks its arguments
 
 
 def remove_tool(name: str) -> None:
@@ -71,7 +62,7 @@ def remove_tool(name: str) -> None:
     agent.TOOL_SCHEMAS[:] = others  # in place, for those who hold this list already
 
 
-def _derive_schema(function: Any, details: str) -> Json:
+def _derive_schema(function: Any, descriptions: dict[str, str]) -> Json:
     for parameter in inspect.signature(function).parameters.values():
         # A model passes every argument by name, so *args could never be filled.
         by_name = parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL)
@@ -79,12 +70,65 @@ def _derive_schema(function: Any, details: str) -> Json:
             raise TypeError(f"Make {parameter.name!r} a named parameter with a type annotation.")
 
     schema = TypeAdapter(function).json_schema()  # pydantic does the real work
-    described = {name: " ".join(text.split()) for _, name, text in _ENTRY.findall(details)}
     for name, about in schema["properties"].items():
         about.pop("title", None)  # it only repeats the name, and every token is paid for
-        if name in described:
-            about.setdefault("description", described[name])
+        if name in descriptions:
+            about.setdefault("description", descriptions[name])
     return schema
+
+
+def _with_short_errors(function: Any) -> Callable[..., Any]:
+    """Wrap a function in a check of its arguments. The model is told of a bad one in one line."""
+    checker = TypeAdapter(function)
+
+    @wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return checker.validate_python(ArgsKwargs(args, kwargs))  # checks, and then calls
+        except ValidationError as error:
+            problems = []
+            for problem in error.errors():
+                place = ".".join(map(str, problem["loc"]))  # such as steps.0.status
+                problems.append(f"{place}: {problem['msg']}")
+            raise ValueError("; ".join(problems)) from None
+
+    return checked
+
+
+# ---- Small helpers. You have seen the idea, and may stop here. ----
+
+
+def _put_schema(name: str, schema: Json) -> None:
+    """A tool that is registered again keeps its place, so that the request's start is the same."""
+    for index, each in enumerate(agent.TOOL_SCHEMAS):
+        if each["function"]["name"] == name:
+            agent.TOOL_SCHEMAS[index] = schema
+            return
+    agent.TOOL_SCHEMAS.append(schema)
+
+
+# The line "Args:" in a docstring, and the indented or empty lines below it.
+_ARGS_BLOCK = re.compile(r"^Args:\n((?: .*\n?|\n)*)", re.MULTILINE)
+
+# One entry in that block, such as "count (int): How many".
+_ARGS_ENTRY = re.compile(
+    r"""
+    ^(?P<indent>[ ]+)
+    (?P<name>\w+)
+    (?:[ ]\(.*?\))?:                      # perhaps a type in brackets, and a colon
+    (?P<text>.*(?:\n(?P=indent)[ ].*)*)   # the rest of the line, and any that are indented further
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def _split_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, str]]:
+    """The indented block under "Args:" describes the parameters, and all the rest the tool."""
+    doc = inspect.getdoc(function) or ""
+    descriptions = {}
+    for entry in _ARGS_ENTRY.finditer("".join(_ARGS_BLOCK.findall(doc))):
+        descriptions[entry["name"]] = " ".join(entry["text"].split())
+    return _ARGS_BLOCK.sub("", doc).strip(), descriptions
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ In short, if every tool only looked (a thread is a line of work that runs beside
 """
 
 import argparse
+import contextvars
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -44,6 +45,9 @@ READ_ONLY = {
     "search_files",
     "find_files",
     "load_skill",
+    "read",
+    "search",
+    "search_docs",
 }
 _AT_ONCE = 8  # so that a reply with a hundred searches does not start them all together
 
@@ -82,9 +86,12 @@ def _start(call: Json) -> Future[str]:
         except BaseException as error:
             future.set_exception(error)
 
+    # A new thread starts with no context variables, such as whose request this is. Lend it ours.
+    context = contextvars.copy_context()
+
     # Python exits without waiting for a daemon thread. For a ThreadPoolExecutor it would wait,
     # and then Ctrl-C could not end a run whose tool hangs.
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=context.run, args=[work], daemon=True).start()
     return future
 
 

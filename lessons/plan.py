@@ -5,6 +5,7 @@ Idea:    give it a tool that does nothing but hand its own list back. A model at
          end of the messages, and each update puts the whole plan there again.
 Try:     python -m lessons.plan --demo        (no key)
          python -m lessons.plan "Find the days to New Year, then the hours, then the minutes"
+         python -m lessons.puppet --run lessons/plan.py "Plan a trip"        (no key: be its model)
 Watch:   update_plan below: it stores nothing, and it runs none of the steps.
 
 The model writes a call like this one, and sends the whole list again whenever anything changes:
@@ -35,6 +36,7 @@ from pydantic import BaseModel
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.prompt import add_to_prompt
 from lessons.decorator import tool
 
 # A model seldom picks this tool by itself, since no task needs it. So the prompt has to ask.
@@ -45,6 +47,7 @@ PROMPT = (
 
 _MARKS = {"todo": "[ ]", "doing": "[>]", "done": "[x]"}
 _MOST_STEPS = 20
+_CLEARED = "The plan is cleared."  # the result of an empty list
 
 
 # The shape of one step. pydantic describes it to the model, and refuses a call that does not fit.
@@ -55,28 +58,33 @@ class _Step(BaseModel):
 
 def update_plan(steps: list[_Step]) -> str:
     """Write down your plan. Send the whole list each time, with each step's status."""
-    if not 1 <= len(steps) <= _MOST_STEPS:
-        raise ValueError(f"a plan has 1 to {_MOST_STEPS} steps")
+    if len(steps) > _MOST_STEPS:
+        raise ValueError(f"a plan has at most {_MOST_STEPS} steps")
 
     lines = []
     for step in steps:
         text = " ".join(step.text.split())  # one line, so that it cannot pose as another step
         lines.append(f"{_MARKS[step.status]} {agent.cut(text, 200)}")
-    plan = "\n".join(lines)
+    plan = "\n".join(lines) or _CLEARED
 
     print(textwrap.indent(agent.printable(plan), "    "), file=sys.stderr)
     return plan  # this is the whole trick: a result goes at the end of the messages
 
 
-def run_with_plan(question: str, **options: Any) -> str:
+def register() -> str:
+    """Offer the tool. Return what the prompt must say of it."""
+    tool(update_plan)  # puts it into agent.py's tables, as @tool would
+    return PROMPT
+
+
+def run_with_plan(question: str, *, messages: list[Json] | None = None, **options: Any) -> str:
     """The one loop, with one more tool and two more sentences in the prompt."""
-    tool(update_plan)  # registers it, as @tool would
-    messages = [{"role": "system", "content": f"{agent.SYSTEM_PROMPT} {PROMPT}"}]
+    messages = add_to_prompt(messages, register())
     answer = agent.run_agent(question, messages=messages, **options)
 
     # The loop ends at any reply with no calls. It knows nothing of the plan, so tell the user.
     for line in _last_plan(messages).splitlines():
-        if not line.startswith(_MARKS["done"]):
+        if line.startswith((_MARKS["todo"], _MARKS["doing"])):
             print(agent.printable(f"Not ticked off: {line}"), file=sys.stderr)
     return answer
 

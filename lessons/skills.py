@@ -8,51 +8,50 @@ Try:     python -m lessons.skills --demo        (no key; it needs the `lessons` 
 Watch:   the list in the system message, and how much the request grows after the call.
 
 A skill is a folder with a SKILL.md: first some YAML (its front matter), then the text (its body).
+
     ---
     name: release-notes
     description: How we write release notes. Use it when asked for them.
     ---
 
-Left out: a skill's scripts, and other YAML fields. Skills steer the model: use only ones you trust.
+Left out: most other YAML fields, and a tool to run a skill's scripts (the coder's `run` is one).
+Skills steer the model, so use only ones that you trust.
 """
 
 import argparse
-import re
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import agent
 from agent import AgentError
 from lessons import scene
+from lessons._shared.front_matter import front_matter
+from lessons._shared.keys import hide_keys
+from lessons._shared.project import inside, read_text
+from lessons._shared.terminal import warn
 from lessons.decorator import remove_tool, tool
 
 _PART = 20_000  # characters in one result
-_MOST_BYTES = 1_000_000  # in one file
+_LONGEST_FIELD = 1024  # characters in a name or a description
 _folders: dict[str, Path] = {}  # where each skill is, by its name
 
 
 def register(folders: Iterable[Path]) -> str:
     """Offer the skills in these folders. Return the little that the prompt must say of them."""
     _folders.clear()
-    remove_tool("load_skill")
     lines = []
-    for path in _skill_files(folders):
-        try:
-            name, description = _read_front_matter(path.parent)
-            if name in _folders:
-                raise ValueError(f"{_folders[name]} has the same name")
-        except (OSError, ValueError) as error:
-            print(agent.printable(f"Warning: skipping {path}: {error}"), file=sys.stderr)
-            continue
-        _folders[name] = path.parent
-        lines.append(f"- {name}: {description}")
+    for folder in folders:
+        found = _list_skills(folder)
+        if not found:
+            warn(f"--skills {folder} offers no skill. It should hold NAME/SKILL.md.")
+        lines += found
 
     if not lines:
+        remove_tool("load_skill")
         return ""
-    tool(load_skill)  # puts it into TOOL_SCHEMAS and TOOL_FUNCTIONS
+    tool(load_skill)  # puts it into agent.py's tables, as @tool would
     return "\n".join(["If one of these skills fits the task, call load_skill first:", *lines])
 
 
@@ -71,68 +70,64 @@ def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
         raise ValueError(f"start must be from 0 to {len(text)}")
 
     end = start + _PART
+    part = text[start:end]
+    if file == "SKILL.md" and start == 0:  # the text may name a script that lies beside it
+        part = f"[This skill's paths start from {_folders[name].as_posix()}]\n{part}"
     if end < len(text):
-        return f"{text[start:end]}\n[There is more: call again with start={end}]"
-    return text[start:]
+        part += f"\n[There is more: call again with start={end}]"
+    return part
 
 
-def _skill_files(folders: Iterable[Path]) -> list[Path]:
-    paths = []
-    for folder in folders:
-        if not folder.is_dir():
-            raise AgentError(f"--skills {folder} is not a folder. Give one that exists.", 2)
-        paths += sorted([*folder.glob("SKILL.md"), *folder.glob("*/SKILL.md")])
-    return paths
+# ---- Finding and reading the files. You have seen the idea, and may stop here. ----
+
+
+def _list_skills(folder: Path) -> list[str]:
+    """Return a line of the prompt for each skill in the folder, and note where the skill is."""
+    if not folder.is_dir():
+        raise AgentError(f"--skills {folder} is not a folder. Give one that exists.", 2)
+    nearby = [*folder.glob("*"), *folder.glob("*/*")]
+    paths = sorted(path for path in nearby if path.name.lower() == "skill.md")
+
+    lines = []
+    for path in paths:
+        try:
+            name, fields = _read_heading(path)
+        except (OSError, ValueError) as error:
+            warn(f"skipping {path}: {error}")
+            continue
+        if fields.get("disable-model-invocation", "").lower().startswith("true"):
+            continue  # its author wants only a person to start it
+        _folders[name] = path.parent.resolve()
+        lines.append(f"- {name}: {agent.cut(fields['description'], _LONGEST_FIELD)}")
+    return lines
+
+
+def _read_heading(path: Path) -> tuple[str, dict[str, str]]:
+    if not path.with_name("SKILL.md").exists():
+        raise ValueError("rename it SKILL.md, in capitals")
+    fields = front_matter(_read(path.parent, "SKILL.md"))
+    if not fields.get("description"):
+        raise ValueError("its YAML front matter needs a line `description: when to use it`")
+    name = agent.cut(fields.get("name") or path.parent.resolve().name, _LONGEST_FIELD)
+    if name in _folders:
+        raise ValueError(f"{_folders[name]} has the same name")
+    return name, fields
 
 
 def _read(folder: Path, file: str) -> str:
-    folder = folder.resolve()
-    path = (folder / file).resolve()  # follows each ".." and each link
-    if not path.is_relative_to(folder) or not path.is_file():
+    try:
+        path = inside(file, folder)  # raises if it leads out of the folder, or to a .env
+    except PermissionError as error:
+        raise ValueError(f"this skill cannot offer {file!r}: {error}") from None
+    if not path.is_file():
         raise ValueError(f"this skill has no file {file!r}; call again with only its name")
-    if any(part.startswith(".") for part in path.relative_to(folder).parts):
-        raise ValueError("hidden files, such as .env, are closed")
-    if path.stat().st_size > _MOST_BYTES:
-        raise ValueError(f"{file} is over {_MOST_BYTES} bytes; split it")
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{file} must be saved as UTF-8 text") from None
-
-
-def _read_front_matter(folder: Path) -> tuple[str, str]:
-    found = re.match(r"(?ms)\s*--- *\n(.*?)^--- *$", _read(folder, "SKILL.md"))
-    if not found:
-        raise ValueError("it must be UTF-8, and start with front matter between two lines of ---")
-    fields = _parse_yaml(found[1])
-    if not isinstance(fields, dict) or not _one_line(fields.get("description")):
-        raise ValueError("its front matter must be YAML, with a line `description: when to use it`")
-    name = _one_line(fields.get("name")) or folder.resolve().name
-    return name, _one_line(fields["description"])
-
-
-def _one_line(value: object) -> str:
-    return agent.cut(" ".join(value.split()), 1024) if isinstance(value, str) else ""
-
-
-def _parse_yaml(text: str) -> Any:
-    try:
-        import yaml
-    except ImportError:
-        raise AgentError(f"Skills need: {sys.executable} -m pip install PyYAML", 2) from None
-
-    # People write `description: Use when: ...`, which is not YAML. So try again with
-    # each unquoted value moved to a line of its own, below `key: >`, where any text is allowed.
-    lenient = re.sub(r"""(?m)^([\w-]+): +(?=[^\s"'|>])""", r"\1: >\n ", text)
-    for attempt in (text, lenient):
-        with suppress(yaml.YAMLError, RecursionError):
-            return yaml.load(attempt, yaml.BaseLoader)  # it runs no code, and `no` is not False
-    return None
+    return hide_keys(read_text(path))
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--skills", metavar="DIR", type=Path, action="append", default=[], help="offer its skills")
+    parser.add_argument(
+        "--skills", metavar="DIR", type=Path, action="append", default=[], help="offer its skills"
+    )
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:

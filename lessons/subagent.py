@@ -6,6 +6,7 @@ Idea:    a helper, or subagent, is `run_agent` inside a tool, with a `messages` 
          It does the reading. Its answer becomes the tool's result, and its list is thrown away.
 Try:     python -m lessons.subagent --demo        (no key)
          python -m lessons.subagent "Have a helper find out where this project reads its settings"
+         python -m lessons.puppet --run lessons/subagent.py "Look around"        (no key: be both)
 Watch:   the two lists. The helper's never holds the question, nor the parent's the files.
 
     the parent's messages                     the helper's messages
@@ -24,58 +25,44 @@ the same helper. The parent cannot see the helper's work, so it has to take its 
 
 import argparse
 import sys
+import threading
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from typing import Any
 
 import agent
 from agent import AgentError, Json
 from lessons import scene
+from lessons._shared.prompt import add_to_prompt
 from lessons.decorator import remove_tool, tool
 
 _PARENT_PROMPT = (
     "If a part of the work means reading a lot to learn a little, hand it to a helper with "
-    "delegate. Never invent a result. Answer in the user's language."
+    "delegate."
 )
 _HELPER_PROMPT = (
     "You are a helper. Do the task with your tools, and never invent their results. "
     "Only your last reply is passed on, so make it short and complete."
 )
-_MOST_HELPERS = 5  # in one run: each of them can spend as much as its parent
+_MOST_HELPERS = 5  # each of them can spend as much as its parent
 _LONGEST_REPORT = 4000
 
+# `register` leaves these for `delegate`. A ContextVar is a global variable of which each thread
+# has its own value, so two runs at once cannot swap their helpers.
+_options: ContextVar[dict[str, Any]] = ContextVar("what a helper's run_agent is given")
+_tasks: ContextVar[list[str]] = ContextVar("the tasks that have been handed out")
 
-def run_with_helpers(question: str, *, tools: Iterable[str], **options: Any) -> str:
-    """Run the parent with these tools and `delegate`. Options: ask, run_calls and max_steps."""
-    # A helper gets its parent's tools, step cap and `run_calls`, so it can do nothing that the
-    # parent could not. (`run_calls` runs the tools, and is where an approval would be asked.)
-    # It does not get `delegate`, or helpers could start helpers for ever.
-    helper_tools = [name for name in tools if name != "delegate"]
-    tasks: list[str] = []
 
-    def delegate(task: str) -> str:
-        """Give a task to a helper, and get its report. It sees only the task, so say it all."""
-        if len(tasks) >= _MOST_HELPERS:
-            raise RuntimeError(f"you have used all {_MOST_HELPERS} helpers; do the rest yourself")
-        tasks.append(task)
-        return _run_helper(task, tools=helper_tools, **options)
-
-    tool(delegate)  # registers it, as @tool would
-    parent_tools = [*helper_tools, "delegate"]
-    messages = [{"role": "system", "content": _PARENT_PROMPT}]
+def delegate(task: str) -> str:
+    """Give a task to a helper, and get its report. It sees only the task, so say it all."""
+    _count(task)
+    messages = [{"role": "system", "content": _HELPER_PROMPT}]  # a new list: that is the trick
     try:
-        return agent.run_agent(question, messages=messages, tools=parent_tools, **options)
-    finally:
-        remove_tool("delegate")  # it holds this run's powers, which a later run must not get
-
-
-def _run_helper(task: str, **options: Any) -> str:
-    """The same loop as the parent's, on a new list. The parent waits, as for any tool."""
-    messages = [{"role": "system", "content": _HELPER_PROMPT}]
-    try:
-        answer = agent.run_agent(task, messages=messages, **options)
+        # The same loop as the parent's. The parent waits, as for any tool.
+        answer = agent.run_agent(task, messages=messages, **_options.get())
     except AgentError as error:
         # It reached its step cap, or a request failed. Half the work must not pass for the whole.
-        raise RuntimeError(f"UNFINISHED. {error}\n{_progress(messages)}") from None
+        raise RuntimeError(f"UNFINISHED. {error}\n{_findings(messages)}") from None
 
     report = agent.cut(answer, _LONGEST_REPORT)
     read = sum(len(message["content"]) for message in messages if message["role"] == "tool")
@@ -83,19 +70,82 @@ def _run_helper(task: str, **options: Any) -> str:
     return report
 
 
-def _progress(messages: list[Json]) -> str:
-    """Say what the helper had done, since that may have changed something."""
-    calls = []
+def register(tools: Iterable[str], **options: Any) -> str:
+    """Offer `delegate`, with five fresh helpers. Return what the prompt must say of it.
+
+    A helper gets these tools, and these options of run_agent: ask, run_calls and max_steps.
+    If the parent's `run_calls` asks for approval, pass it here too, or a helper would not ask.
+    """
+    helper_tools = [name for name in tools if name != "delegate"]  # or helpers start helpers
+    _options.set({**options, "tools": helper_tools})
+    _tasks.set([])
+    _offer_delegate()
+    return _PARENT_PROMPT
+
+
+def run_with_helpers(
+    question: str, *, tools: Iterable[str], messages: list[Json] | None = None, **options: Any
+) -> str:
+    """Run a parent whose helpers get its own tools and options, and so can do no more than it."""
+    tools = list(tools)
+    earlier = _options.get({}), _tasks.get([])
+    messages = add_to_prompt(messages, register(tools, **options))
+    try:
+        return agent.run_agent(question, messages=messages, tools=[*tools, "delegate"], **options)
+    finally:
+        _withdraw_delegate(*earlier)  # a later run must not get this run's powers
+
+
+# ---- Keeping count. You have seen the idea, and may stop here. ----
+
+
+def _count(task: str) -> None:
+    if not _options.get({}):
+        raise RuntimeError("this run has no helpers: its thread has not called subagent.register")
+    if len(_tasks.get()) >= _MOST_HELPERS:
+        raise RuntimeError(f"you have used all {_MOST_HELPERS} helpers; do the rest yourself")
+    _tasks.get().append(task)
+
+
+def _findings(messages: list[Json]) -> str:
+    """List the helper's calls and results. The newest come first, since the end may be cut."""
+    calls = {}  # by id
+    lines: list[str] = []
     for message in messages:
         for call in message.get("tool_calls", []):
-            calls.append(agent.cut(f"{call['function']['name']} {call['function']['arguments']}"))
-    return f"The helper had made these calls: {'; '.join(calls) or 'none'}"
+            calls[call["id"]] = f"{call['function']['name']} {call['function']['arguments']}"
+        if message["role"] == "tool":
+            call = agent.cut(calls[message["tool_call_id"]], 150)
+            lines.insert(0, f"{call} gave {agent.cut(message['content'])}")
+    return "\n".join(["What it had found, newest first:", *(lines or ["nothing"])])
+
+
+# All threads share agent.py's tables, so `delegate` stays there until its last user is done.
+_users = 0
+_lock = threading.Lock()
+
+
+def _offer_delegate() -> None:
+    global _users
+    with _lock:
+        _users += 1
+        tool(delegate)  # puts it into agent.py's tables, as @tool would
+
+
+def _withdraw_delegate(options: dict[str, Any], tasks: list[str]) -> None:
+    global _users
+    _options.set(options)
+    _tasks.set(tasks)
+    with _lock:
+        _users -= 1
+        if _users == 0:
+            remove_tool("delegate")
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    import lessons.coder  # noqa: F401 (importing it registers its tools)
+    from lessons import coder
 
-    # Of the coder's four tools, offer the two that only look.
+    coder.register()  # of its four tools, we offer the two that only look
     answer = run_with_helpers(question, tools=["search", "read"], ask=ask, max_steps=args.max_steps)
     agent.show_answer(answer)
 

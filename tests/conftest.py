@@ -67,6 +67,8 @@ def isolated(request, tmp_path, monkeypatch, home, one_authority):
         yield
     agent.TOOL_SCHEMAS[:] = schemas
     agent._loaded.clear()
+    if subagent := sys.modules.get("lessons.subagent"):
+        subagent._users = 0
     logging.getLogger("agent").handlers.clear()
     logging.getLogger("agent").propagate = True
     logging.getLogger("agent").setLevel(logging.NOTSET)

@@ -6,6 +6,7 @@ A package with no scene here plays its short.py.
 
 import contextlib
 import importlib
+import io
 import json
 import os
 import sys
@@ -19,6 +20,7 @@ from agent import Json
 
 _WIDTH = 99
 _LABEL = 13  # the columns that a label takes
+_COLOURS = {"+": "32", "PASSED": "32", "-": "31", "FAILED": "31"}  # green, and red
 
 
 def perform(name: str) -> None:
@@ -53,11 +55,12 @@ def heading(text: str) -> None:
     print("\n" + agent.paint(text, "1;36", sys.stdout))
 
 
-def say(label: str, text: str) -> None:
+def say(label: str, text: str, style: str = "") -> None:
     """Print a text beside its label. Its own lines are kept, and long ones are wrapped."""
     for line in agent.printable_answer(text).splitlines() or [""]:
         for row in textwrap.wrap(line, _WIDTH - _LABEL) or [""]:
-            print(agent.paint(f"  {label}".ljust(_LABEL), "2", sys.stdout) + row, flush=True)
+            margin = agent.paint(f"  {label}".ljust(_LABEL), "2", sys.stdout)
+            print(margin + agent.paint(row, style, sys.stdout), flush=True)
             label = ""
 
 
@@ -84,6 +87,24 @@ def narrated(
             yield result
 
     return run_narrated
+
+
+def briefly(calls: list[Json]) -> Iterator[str]:
+    """A `run_calls` for a long story: a call's first argument, and its result or its diff."""
+    for call in calls:
+        name = call["function"]["name"]
+        first, *_ = json.loads(call["function"]["arguments"]).values()
+        say("call", f"{name}: {first}" if isinstance(first, str) else name, "1")
+        with contextlib.redirect_stderr(io.StringIO()) as screen:
+            [result] = agent.run_in_turn([call])
+
+        _, text = json.loads(result).values()
+        diff = screen.getvalue().partition("@@\n")[2]
+        label = "diff" if diff else "result"
+        for line in (diff or text).splitlines():
+            say(label, line, _COLOURS.get(line[:1] if diff else line[:6], ""))
+            label = ""
+        yield result
 
 
 def _first_lines(text: str, most: int) -> str:

@@ -1,19 +1,14 @@
 """A coding agent fixes a failing test."""
 
-import contextlib
-import io
-import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
 
-import agent
 from agent import Json
 from lessons import coder
-from lessons._scenes import write_files
+from lessons._scenes import briefly, say, write_files
 from lessons.scripted import ScriptedModel, call
 
 FILES = {
@@ -37,7 +32,6 @@ print("PASSED")
 TASK = "test_stats.py fails. Fix the bug."
 
 MIDDLE = "    middle = len(numbers) // 2\n"
-SORT = "    numbers = sorted(numbers)\n"
 EVEN = """\
     if len(numbers) % 2 == 0:
         return (numbers[middle - 1] + numbers[middle]) / 2
@@ -48,6 +42,16 @@ The first edit was not enough, and the test said so. That is how an agent checks
 
 The model only wrote calls. The loop of agent.py ran them, with four new tools.
 """
+
+
+def _answer(messages: list[Json]) -> str:
+    if "PASSED" in messages[-1]["content"]:
+        return "The test passes. median now sorts, and averages the middle two of an even count."
+    return "The test does not pass, and the script ends here."
+
+
+def _say_yes(command: str) -> None:
+    say("user", "Run it? [y/N] y (scripted too)")
 
 
 def play() -> None:
@@ -62,53 +66,14 @@ def play() -> None:
         call("run", command=test),
         call("search", text="def median"),
         call("read", path="stats.py"),
-        call("edit", path="stats.py", old=MIDDLE, new=SORT + MIDDLE),
+        call("edit", path="stats.py", old=MIDDLE, new="    numbers = sorted(numbers)\n" + MIDDLE),
         call("run", command=test),
         call("edit", path="stats.py", old=MIDDLE, new=MIDDLE + EVEN),
         call("run", command=test),
         _answer,
     )
     print()
-    _show("user", TASK)
-    with mock.patch.dict(os.environ, PATH=path, PYTHONDONTWRITEBYTECODE="1"):
-        answer = coder.work(TASK, model, run_calls=_run_and_show)
-    _show("model", answer)
-
-
-def _answer(messages: list[Json]) -> str:
-    if "PASSED" in messages[-1]["content"]:
-        return "The test passes. median now sorts, and averages the middle two of an even count."
-    return "The test does not pass, and the script ends here."
-
-
-def _run_and_show(calls: list[Json]) -> Iterator[str]:
-    """Run each call with "y" as the keyboard, and show what the user and the model get to see."""
-    for each in calls:
-        name = each["function"]["name"]
-        first_argument, *_ = json.loads(each["function"]["arguments"]).values()
-        _show("model", f"{name}: {first_argument}")
-
-        screen = io.StringIO()
-        with mock.patch("sys.stdin", io.StringIO("y\n")), contextlib.redirect_stderr(screen):
-            [result] = agent.run_in_turn([each])
-        if name == "run":
-            _show("  user", screen.getvalue().splitlines()[-1] + "y (scripted too)")
-
-        outcome = json.loads(result)
-        if name == "edit" and outcome["ok"]:
-            _, _, changes = screen.getvalue().partition("@@\n")
-            _show("  diff", changes)
-        else:
-            _show("  result", outcome.get("result") or outcome["error"])
-        yield result
-
-
-def _show(label: str, text: str) -> None:
-    for line in filter(None, agent.printable_answer(text).splitlines()):
-        style = "1" if label in ("user", "model") else ""
-        if line.startswith(("+", "PASSED")):
-            style = "32"  # green
-        elif line.startswith(("-", "FAILED")):
-            style = "31"  # red
-        print(agent.paint(label.ljust(10), "2", sys.stdout) + agent.paint(line, style, sys.stdout))
-        label = ""
+    say("user", TASK, "1")
+    variables = mock.patch.dict(os.environ, PATH=path, PYTHONDONTWRITEBYTECODE="1")
+    with variables, mock.patch.object(coder, "approve", _say_yes):
+        say("model", coder.work(TASK, model, run_calls=briefly))

@@ -1,5 +1,6 @@
 """Parallel: slow calls that change nothing can run at the same time."""
 
+import json
 import time
 from collections.abc import Callable, Iterable
 
@@ -20,53 +21,41 @@ follows. That is why the last look_up sees the new figure.
 
 _MILLIONS = {"Lima": 10.0, "Oslo": 0.7, "Hanoi": 8.5, "Accra": 2.6}  # sample figures
 _SECONDS = {"Lima": 0.4, "Oslo": 0.2, "Hanoi": 0.3, "Accra": 0.2}
-_MARKS_A_SECOND = 30
-
-_spans: dict[str, list[tuple[float, float]]] = {}  # when each city's calls began and ended
 
 
-def _wait(city: str) -> None:
+@tool
+def look_up(city: str) -> tuple[float, float]:
+    """Say when this call began, and give a city's population in millions."""
     began = time.perf_counter()
     time.sleep(_SECONDS[city])
-    _spans.setdefault(city, []).append((began, time.perf_counter()))
+    return began, _MILLIONS[city]
 
 
 @tool
-def look_up(city: str) -> float:
-    """Get a city's population, in millions."""
-    _wait(city)
-    return _MILLIONS[city]
+def update(city: str) -> object:
+    """Add a tenth of a million."""
+    _MILLIONS[city] += 0.1
+    return look_up(city)
 
 
-@tool
-def update(city: str, millions: float) -> str:
-    """Change a city's population."""
-    _wait(city)
-    _MILLIONS[city] = millions
-    return "saved"
-
-
-def _time(calls: list[tuple[str, Json]], run_calls: Callable[[list[Json]], Iterable[str]]) -> None:
+def _time(calls: list[Json], run_calls: Callable[[list[Json]], Iterable[str]]) -> None:
     """Run the calls as one reply, and draw when each was running."""
-    model = ScriptedModel([call(name, **arguments) for name, arguments in calls], "Done.")
+    model = ScriptedModel(calls, "Done.")
     start = time.perf_counter()
     agent.run_agent("Go.", ask=model, run_calls=run_calls)
-    seconds = time.perf_counter() - start
 
-    for (name, arguments), outcome in zip(calls, model.results, strict=True):
-        began, ended = _spans[arguments["city"]].pop(0)
-        first = round((began - start) * _MARKS_A_SECOND)
-        last = round((ended - start) * _MARKS_A_SECOND)
-        bar = "." * first + "#" * (last - first)
-        times = f"{began - start:.2f} to {ended - start:.2f} s"
-        say(name, f"{arguments['city']:6}-> {outcome['result']!s:6} {times}  {bar}")
-    say("in all", f"{seconds:.2f} s")
+    for each, outcome in zip(calls, model.results, strict=True):
+        city = json.loads(each["function"]["arguments"])["city"]
+        began, millions = outcome["result"]
+        bar = "." * round(30 * (began - start)) + "#" * round(30 * _SECONDS[city])
+        say(each["function"]["name"], f"{city:6}-> {millions:4.1f}  {bar}")
+    say("in all", f"{time.perf_counter() - start:.2f} s")
 
 
 def play() -> None:
     print("The tools are slow on purpose, as a search is. The times are measured.")
     READ_ONLY.add("look_up")
-    looks: list[tuple[str, Json]] = [("look_up", {"city": city}) for city in _MILLIONS]
+    looks = [call("look_up", city=city) for city in _MILLIONS]
 
     heading("One reply holds four calls. In turn, as agent.py runs them (# is a call at work)")
     _time(looks, agent.run_in_turn)
@@ -76,4 +65,4 @@ def play() -> None:
 
     heading("run_parallel again, with a call in the middle that writes")
     lima, oslo, hanoi, _ = looks
-    _time([lima, oslo, ("update", {"city": "Oslo", "millions": 0.8}), hanoi, oslo], run_parallel)
+    _time([lima, oslo, call("update", city="Oslo"), hanoi, oslo], run_parallel)

@@ -1,10 +1,7 @@
 """Plan: a to-do list that the model writes for itself, and is handed back."""
 
-from collections.abc import Iterator
-
-import agent
 from agent import Json
-from lessons._scenes import heading, narrated, say
+from lessons._scenes import briefly, heading, say
 from lessons.plan import run_with_plan
 from lessons.scripted import ScriptedModel, call
 
@@ -25,15 +22,6 @@ def _plan(*steps: tuple[str, str]) -> Json:
     return call("update_plan", steps=[{"text": text, "status": status} for status, text in steps])
 
 
-def _run_calls(calls: list[Json]) -> Iterator[str]:
-    for each in calls:
-        if each["function"]["name"] == "update_plan":  # it prints its own result
-            say("call", "update_plan, with the whole list. Its result is that list again:")
-            yield from agent.run_in_turn([each])
-        else:
-            yield from narrated()([each])
-
-
 def play() -> None:
     model: ScriptedModel = ScriptedModel(
         _plan(("doing", _TOTAL), ("todo", _SHARE)),
@@ -45,9 +33,11 @@ def play() -> None:
         _plan(("done", _REWRITE), ("done", _TOTAL), ("done", _SHARE)),
         lambda _: f"Each pays {model.results[-2]['result']}.",
     )
-    heading("[ ] is to do, [>] is being done, and [x] is done")
+    heading(
+        "[ ] is to do, [>] is being done, and [x] is done. Each update_plan sends the whole list"
+    )
     say("user", _QUESTION)
-    say("model", run_with_plan(_QUESTION, ask=model, run_calls=_run_calls))
+    say("model", run_with_plan(_QUESTION, ask=model, run_calls=briefly))
 
     heading("The last message that the model read before it answered")
     say("tool", model.messages[-1]["content"])

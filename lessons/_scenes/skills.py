@@ -15,15 +15,14 @@ an ordinary tool result. The bodies of the other skills were never sent, so they
 A skill is text, not code. The price of the saving is one more step, to load it.
 """
 
-# Each skill's description and first rule. A real one goes on for pages, so the rest is padding.
 _SKILLS = {
-    "commit-message": ("How we word a commit message.", "Begin with a verb, such as Add or Mend."),
-    "code-review": ("What to check in a pull request.", "Read the tests first."),
-    "database-change": ("How to change a table safely.", "Add a column before you use it."),
-    "release-notes": ("How we write release notes.", "Put what breaks at the top."),
-    "translation": ("Our terms in English and Chinese.", "Leave commands as they are."),
+    "commit-message": "How we word a commit message.",
+    "code-review": "What to check in a pull request.",
+    "database-change": "How to change a table safely.",
+    "release-notes": "How we write release notes.",
+    "translation": "Our terms in English and Chinese.",
 }
-_PADDING = "(padding, in place of more rules)\n" * 120
+_BODY = "Begin with a verb, such as Add or Mend.\n" + "(padding, in place of more rules)\n" * 120
 
 
 def _size(messages: list[Json]) -> int:
@@ -32,9 +31,8 @@ def _size(messages: list[Json]) -> int:
 
 def play() -> None:
     files = {}
-    for name, (description, rule) in _SKILLS.items():
-        front_matter = f"---\nname: {name}\ndescription: {description}\n---\n"
-        files[f"skills/{name}/SKILL.md"] = f"{front_matter}{rule}\n{_PADDING}"
+    for name, about in _SKILLS.items():
+        files[f"skills/{name}/SKILL.md"] = f"---\nname: {name}\ndescription: {about}\n---\n{_BODY}"
     write_files(files)
 
     heading(f"There are {len(files)} skills on disk. This is all that the prompt says of them")
@@ -46,7 +44,7 @@ def play() -> None:
     say("user", question)
     model = ScriptedModel(call("load_skill", name="commit-message"), "Add a logo to the login page")
     messages = [{"role": "system", "content": listing}]
-    answer = agent.run_agent(question, messages=messages, ask=model, run_calls=narrated(most=6))
+    answer = agent.run_agent(question, messages=messages, ask=model, run_calls=narrated(most=7))
     say("model", answer)
 
     heading("The size of a request's messages, in characters")

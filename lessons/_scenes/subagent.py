@@ -1,11 +1,10 @@
 """Subagent: a helper reads the files, and its parent gets only the answer."""
 
-import importlib
-import json
 import re
 
 import agent
 from agent import Json
+from lessons import coder
 from lessons._scenes import bars, heading, say, write_files
 from lessons.scripted import ScriptedModel, call
 from lessons.subagent import run_with_helpers
@@ -31,11 +30,7 @@ def _make_logs() -> None:
 def _report(messages: list[Json]) -> str:
     """Like a real model, this script knows only what it is sent."""
     errors = re.findall(r"ERROR ([\w ]+)", agent.as_text(messages))
-    return f"One log has an error: {errors[0]}."
-
-
-def _pass_it_on(messages: list[Json]) -> str:
-    return str(json.loads(messages[-1]["content"])["result"])
+    return f"One log says: ERROR {errors[0]}."
 
 
 def _show(messages: list[Json]) -> None:
@@ -50,12 +45,12 @@ def _show(messages: list[Json]) -> None:
 
 
 def play() -> None:
-    importlib.import_module("lessons.coder")  # for its tool `read`
+    coder.register()  # for its tool `read`
     _make_logs()
     reading = [call("read", path=name) for name in _LOGS]
 
     # One model plays both parts, in the order in which they ask: parent, helper, helper, parent.
-    model = ScriptedModel(call("delegate", task=_TASK), reading, _report, _pass_it_on)
+    model = ScriptedModel(call("delegate", task=_TASK), reading, _report, _report)
     heading("The run")
     say("user", _QUESTION)
     say("model", run_with_helpers(_QUESTION, tools=["read"], ask=model))

@@ -63,6 +63,8 @@ def walk(
                 skip(entry.path, "a link")
             elif _is_library(entry):
                 skip(entry.path, "libraries or a cache")
+            elif entry.name.startswith(".") and not wanted:  # such as .ssh
+                skip(entry.path, "hidden")
             elif entry.is_dir():
                 yield from below(entry.path)
 

@@ -119,3 +119,11 @@ def test_the_first_record_says_where_the_key_and_the_url_came_from(model, main):
     _, url, key = main("hi").stderr.splitlines()[:3]
     assert url.strip() == "URL from the environment"
     assert key.strip() == f"OPENAI_API_KEY from {Path('.env').absolute()}"
+
+
+def test_a_key_that_a_tool_finds_is_not_sent_to_the_model(model):
+    key = os.environ["OPENAI_API_KEY"] = "sk-0123456789abcdef"
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: {"config.py": f"KEY = {key}"}
+    model.play(calling(call()), reply("done"))
+    agent.run_agent("hi")
+    assert model.results == [{"ok": True, "result": {"config.py": "KEY = [API key]"}}]

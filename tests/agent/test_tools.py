@@ -1,8 +1,10 @@
 import asyncio
+import contextlib
 import dataclasses
 import inspect
 import json
 import random
+import sqlite3
 import sys
 from datetime import date, datetime, timedelta, timezone
 
@@ -236,3 +238,24 @@ def test_search_gives_five_bounded_results(search):
 @pytest.mark.parametrize("status", [200, 202, 403, 429, 500])
 def test_a_failed_search_says_so(search, status):
     assert "found nothing or was blocked" in search("<html></html>", status)["error"]
+
+
+def rows():
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
+        return database.execute("select 1 as one").fetchall()
+
+
+@pytest.mark.parametrize(
+    "make", [rows, lambda: {"a": set(rows())}, object, lambda: [len, rows], lambda: [iter([1])]]
+)
+def test_an_object_whose_only_text_is_its_address_is_never_a_result(make):
+    agent.TOOL_FUNCTIONS["make"] = make
+    outcome = json.loads(agent.execute_tool("make", {}))
+    assert not outcome["ok"] and "lists, dicts" in outcome["error"]
+
+
+def test_a_text_may_mention_an_address():
+    log = {"output": "<sqlite3.Row object at 0x7f3a>"}
+    agent.TOOL_FUNCTIONS["make"] = lambda: log
+    assert json.loads(agent.execute_tool("make", {})) == {"ok": True, "result": log}

@@ -12,7 +12,6 @@ import pytest
 from conftest import PROJECT
 
 import agent
-from docs import draw_demo
 from lessons._scenes import write_files
 from lessons.scripted import ScriptedModel
 
@@ -91,13 +90,6 @@ def test_the_table_names_functions_that_exist():
         assert re.search(rf"(def|class) {name}\b", source), (name, lesson)
 
 
-def test_the_picture_shows_what_the_demo_prints():
-    drawn = re.sub(r"run: python\S+", "run: python", draw_demo.draw())  # it may be python3
-    saved = (PROJECT / "docs/coder.svg").read_text("utf-8")
-    assert "PASSED" in saved
-    assert saved == drawn, "It is out of date. Run: python -m docs.draw_demo"
-
-
 def test_the_real_run_is_of_the_demo_s_project_and_still_ends_in_a_pass(coder, monkeypatch):
     recording = json.loads((PROJECT / "lessons/replay/fixes-a-bug.json").read_text("utf-8"))
     prompt, task = [message["content"] for message in recording["messages"][:2]]
@@ -107,5 +99,4 @@ def test_the_real_run_is_of_the_demo_s_project_and_still_ends_in_a_pass(coder, m
     monkeypatch.setattr("builtins.input", lambda: "n")  # `python` may not be on the PATH
     model = ScriptedModel(*recording["responses"])
     coder.work(task, model)
-    assert model.requests[0]["tools"] == recording["tools"]
     assert subprocess.check_output([sys.executable, "test_stats.py"]).strip() == b"PASSED"

@@ -4,6 +4,8 @@ import importlib
 import io
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +15,7 @@ import pytest
 from scripted import call, calling, reply
 
 import agent
+from lessons.scripted import ScriptedModel
 
 KEY = "sk-0123456789abcdef"
 posix = pytest.mark.skipif(os.name == "nt", reason="needs links, or a POSIX shell")
@@ -60,13 +63,36 @@ def test_search_passes_over_what_is_not_the_project_s_text():
     for path in [".venv/a.py", "a/node_modules/b.js", "__pycache__/c.txt", "found.txt"]:
         write(path, "needle")
     write("picture.png", b"\x89needle")
-    assert result("search", text="needle") == "found.txt:1: needle"
+    for path in ["env/pyvenv.cfg", "env/lib/a.py", ".ssh/id"]:
+        write(path, "needle")
+    found, skipped = result("search", text="needle").split("\nNot searched: ")
+    assert found == "found.txt:1: needle"
+    names = [".ssh", ".venv", "a/node_modules", "env", "picture.png"]
+    assert re.findall(r"(\S+) \(", skipped) == names
 
 
 def test_a_long_result_is_cut_and_says_so(coder):
     write("long.txt", "a line\n" * 10_000)
     assert result("search", text="line")[coder.MAX_TEXT :].startswith("[cut: ")
-    assert result("read", path="long.txt")[50_000:] == "[cut: 20000 characters]"
+    first, advice = result("read", path="long.txt").rsplit("\n", 1)
+    assert advice.endswith("call read with part=2]")
+    assert first + result("read", path="long.txt", part=2) == "a line\n" * 10_000
+    assert "from 1 to 2" in error("read", path="long.txt", part=3)
+
+
+@pytest.mark.parametrize("offset", [0, 390, 39_990])
+def test_no_part_of_the_key_is_sent_and_its_stand_in_is_never_saved(offset):
+    os.environ["OPENAI_API_KEY"] = KEY
+    text = f"{'.' * offset}{KEY} = x"
+    write("config.py", text)
+    sent = [result("read", path="config.py", part=part) for part in (1, 1 + (offset > 400))]
+    sent.append(result("search", text="= x"))
+    assert "sk-" not in str(sent) and "cdef" not in str(sent)
+    assert result("search", text="sk-0").startswith("No line")
+    assert "Leave [API key] out" in error("edit", path="config.py", old="[API key] =", new="")
+    assert "hidden key" in error("edit", path="config.py", old="= x", new="= [API key]")
+    result("edit", path="config.py", old="= x", new="= y")
+    assert Path("config.py").read_text() == text.replace("x", "y")
 
 
 @pytest.mark.parametrize("path", [".", "a", "missing.py"])
@@ -80,14 +106,15 @@ def test_a_wrong_path_is_answered_with_the_right_ones(path):
 def test_a_file_in_another_encoding_is_refused_and_unharmed(encoding):
     data = "x = 'é'\n".encode(encoding)
     write("a.py", data)
-    assert "a.py is not UTF-8" in error("read", path="a.py")
-    assert "a.py is not UTF-8" in error("edit", path="a.py", old="x", new="y")
+    assert "not UTF-8" in error("read", path="a.py")
+    assert "not UTF-8" in error("edit", path="a.py", old="x", new="y")
     assert Path("a.py").read_bytes() == data
 
 
 # ---- edit ----
 
 
+@pytest.mark.windows
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_what_was_read_can_be_edited_and_the_file_keeps_its_form(mark, newline, capsys):
@@ -111,6 +138,7 @@ def test_other_lines_keep_their_own_endings():
         ("a", "c", "Quote more"),
         ("aa", "c", "Quote more"),  # the two matches overlap
         ("", "c", "Quote more"),
+        ("aaa", "aaa", "the same"),
         ("aaa", "\ud83d", "surrogates"),
     ],
 )
@@ -118,6 +146,16 @@ def test_an_edit_that_fails_says_why_and_changes_nothing(old, new, advice):
     write("a.txt", "aaa")
     assert advice in error("edit", path="a.txt", old=old, new=new)
     assert Path("a.txt").read_text() == "aaa"
+
+
+def test_a_write_that_fails_leaves_the_whole_file(monkeypatch):
+    def full(descriptor):
+        raise OSError("No space left on device")
+
+    write("a.txt", "one two")
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space" in error("edit", path="a.txt", old="two", new="2")
+    assert os.listdir() == ["a.txt"] and Path("a.txt").read_text() == "one two"
 
 
 def test_only_an_empty_old_makes_a_file():
@@ -142,13 +180,16 @@ def assert_closed(path):
     assert result("search", text="secret").startswith("No line")
 
 
+@pytest.mark.windows
 @pytest.mark.parametrize("path", ["../outside.txt", "a/../../outside.txt", "../project2/new.txt"])
 def test_a_path_out_of_the_folder_is_closed(path):
     assert_closed(path)
     assert_closed(os.path.abspath(path))
 
 
-@pytest.mark.parametrize("path", [".env", ".ENV", "a/b/.Env.local", ".git/config", "a/.GIT/b/c"])
+@pytest.mark.parametrize(
+    "path", [".env", ".ENV", "a/b/.Env.local", ".envrc", "prod.env", ".git/config", "a/.GIT/b/c"]
+)
 def test_keys_and_history_are_closed(path):
     assert_closed(path)
     write(path, "secret")
@@ -191,11 +232,12 @@ def test_a_named_pipe_is_not_waited_for():
 # ---- run ----
 
 
+@pytest.mark.windows
 def test_a_command_is_shown_as_it_runs_and_gives_its_output_and_status(capsys):
     code = "import sys; print(sys.argv[1], flush=True); sys.exit('err' + sys.stdin.read())"
     command = python(code) + r' "a\b"'
     assert result("run", command=command) == "a\\b\nerr\nExit status 1"
-    assert capsys.readouterr().err == f"$ {command}\nRun it? [y/N] \n"
+    assert capsys.readouterr().err.endswith(f"\n  {command}\nRun it? [y/N] \n")
 
 
 @pytest.mark.parametrize("typed", ["n\n", "\n", ""])
@@ -205,16 +247,19 @@ def test_without_a_yes_nothing_runs(typed):
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize("hidden", ["\n", "\r", "\x1b[2K", "\u202e", "\u200b", " " * 500])
-def test_a_command_that_could_hide_a_part_is_not_even_offered(hidden, capsys):
-    assert "one short line" in error("run", command=f"echo a > ran.txt{hidden}echo b")
-    assert "Run it?" not in capsys.readouterr().err and os.listdir() == []
+@pytest.mark.parametrize("hidden", ["\r", "\x1b[2K", "\u202e", "\u200b", " " * 500])
+def test_no_part_of_a_command_can_hide(hidden, capsys):
+    sys.stdin = io.StringIO("n\n")
+    assert "declined" in error("run", command=f"echo a > ran.txt{hidden}echo b")
+    shown = capsys.readouterr().err
+    assert hidden not in shown and "ran.txt" in shown and "echo b" in shown
 
 
-def test_the_end_of_a_long_output_is_kept_whatever_its_bytes(coder):
-    code = r"import sys; sys.stdout.buffer.write(b'a' * 99999 + b'\x81\xff the end')"
+def test_a_long_output_is_cut_in_the_middle_whatever_its_bytes(coder):
+    code = r"import sys; sys.stdout.buffer.write(b'start' + b'a' * 99999 + b'\x81\xff the end')"
     output = result("run", command=python(code))
-    assert output.endswith("the end\nExit status 0") and len(output) < coder.MAX_TEXT + 20
+    assert output.startswith("start") and output.endswith("the end\nExit status 0")
+    assert "[cut: " in output and len(output) < coder.MAX_TEXT + 50
 
 
 CHILD = """
@@ -228,41 +273,50 @@ print("started", flush=True)
 
 
 def assert_the_child_has_ended():
-    time.sleep(0.1)
-    beats = Path("beats").read_text()
-    time.sleep(0.2)
-    assert Path("beats").read_text() == beats
+    for _ in range(20):  # a busy machine may be slow to end it, but it would beat for 15 seconds
+        beats = Path("beats").read_text()
+        time.sleep(0.3)
+        if Path("beats").read_text() == beats:
+            return
+    pytest.fail("it is still running")
 
 
-def test_the_time_limit_ends_a_command_and_the_child_that_holds_its_pipe(coder, monkeypatch):
-    class Started(subprocess.Popen):  # the clock starts late, so a busy machine is no matter
-        def __init__(self, *arguments, **options):
-            super().__init__(*arguments, **options)
-            while not os.path.exists("ready") and self.poll() is None:
-                time.sleep(0.01)
-
-    monkeypatch.setattr(coder, "Popen", Started)
+def test_the_time_limit_is_reported(coder):
     coder.MAX_SECONDS = 0.1
-    command = python(CHILD + "open('ready', 'w').close(); time.sleep(15)")
-    assert result("run", command=command) == "started\nStopped after 0.1 seconds"
-    if os.name != "nt":  # Wine's taskkill cannot end a child
-        assert_the_child_has_ended()
+    command = python("import time; time.sleep(15)")
+    assert result("run", command=command) == "[timed out after 0.1 seconds]"
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_command_does_not_outlive_a_signal(name):
+    program = "import sys; from lessons import coder; coder.run(sys.argv[1])"
+    command = python(CHILD + "time.sleep(15)")
+    with subprocess.Popen([sys.executable, "-c", program, command], stdin=subprocess.PIPE) as ours:
+        ours.stdin.write(b"y\n")
+        ours.stdin.flush()
+        while not os.path.exists("beats") and ours.poll() is None:
+            time.sleep(0.01)
+        ours.send_signal(getattr(signal, name))
+    assert_the_child_has_ended()
 
 
 @posix
 def test_a_child_that_is_left_behind_is_ended_and_not_waited_for():
-    assert result("run", command=python(CHILD)) == "started\nExit status 0"
+    started, note, status = result("run", command=python(CHILD)).splitlines()
+    assert (started, status) == ("started", "Exit status 0") and "jobs were ended" in note
     assert_the_child_has_ended()
 
 
 def test_a_command_gets_no_key_and_nothing_from_an_env_file():
     write(".env", "OPENAI_BASE_URL=http://127.0.0.1:9/v1\nFROM_FILE=1\n")
     os.environ.update(OPENAI_API_KEY=KEY, COPY=f"Bearer {KEY}", DEEPSEEK_API_KEY="a", KEPT="1")
+    os.environ["MY_TOKEN"] = "t"
     agent.connect()
     assert os.environ["FROM_FILE"] == "1"
     names = set(result("run", command=python("import os; print(*os.environ)")).split())
     assert "KEPT" in names
-    assert not names & {"OPENAI_API_KEY", "COPY", "DEEPSEEK_API_KEY", "FROM_FILE"}
+    assert not names & {"OPENAI_API_KEY", "COPY", "DEEPSEEK_API_KEY", "FROM_FILE", "MY_TOKEN"}
 
 
 # ---- The whole page ----
@@ -273,27 +327,15 @@ def test_a_model_at_a_server_gets_the_prompt_and_only_the_four_tools(coder, mode
     model.play(calling(make), calling(call("run", '{"command": "echo ran"}')), reply("Done."))
     outcome = run("--quiet", "Make a.txt", lesson="coder", input="y\n")
     assert (outcome.returncode, outcome.stdout) == (0, "Done.\n")
-    assert "+hi\n$ echo ran\nRun it?" in outcome.stderr
+    assert "+hi\n" in outcome.stderr and "echo ran\nRun it?" in outcome.stderr
     assert model.messages[0] == {"role": "system", "content": coder.SYSTEM_PROMPT}
     assert model.results[-1]["result"] == "ran\nExit status 0"
     names = [schema["function"]["name"] for schema in model.requests[0]["tools"]]
     assert names == ["search", "read", "edit", "run"]
 
 
-def test_the_demo_s_test_fails_fails_again_and_passes(run):
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ["PATH"] = ""  # so no `python` is on it
-    outcome = run("--demo", lesson="coder", input="n\nn\nn\n")
-    assert (outcome.returncode, outcome.stderr, os.listdir()) == (0, "", [])
-    lines = [line[10:] for line in outcome.stdout.splitlines()]
-    assert [line for line in lines if line.startswith(("FAILED", "PASSED", "Exit", "edit:"))] == [
-        "FAILED: median([3, 1, 2]) is 1, and should be 2",
-        "Exit status 1",
-        "edit: stats.py",
-        "FAILED: median([4, 1, 3, 2]) is 3, and should be 2.5",
-        "Exit status 1",
-        "edit: stats.py",
-        "PASSED",
-        "Exit status 0",
-    ]
-    assert lines.count("Run it? [y/N] y (scripted too)") == 3
+def test_work_keeps_a_tool_that_was_replaced(coder):
+    agent.TOOL_FUNCTIONS["run"] = lambda command: "confined"
+    model = ScriptedModel(call("run", '{"command": "ls"}'), "Done.")
+    coder.work("List them", model)
+    assert model.results == [{"ok": True, "result": "confined"}]

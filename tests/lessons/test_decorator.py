@@ -120,8 +120,16 @@ def test_the_loop_offers_and_runs_it(model):
     assert model.results == [{"ok": True, "result": 42}]
 
 
-@pytest.mark.parametrize("flags", [[], ["--demo"]])
-def test_running_it_prints_a_function_and_its_schema(run, flags):
-    out = run(*flags, lesson="decorator").stdout
-    assert "def pick(" in out and "name       pick" in out and '"enum": ["low", "high"]' in out
-    assert "[10, 3]" in out and "should be 'low' or 'high'" in out
+def test_a_bad_argument_is_one_line_that_names_its_place():
+    @tool
+    def total(numbers: list[int], day: date): ...
+
+    error = execute("total", numbers=[1, "x"], day="soon")["error"]
+    assert "numbers.1: " in error and "; day: " in error
+    assert "\n" not in error and "http" not in error
+
+
+def test_a_tool_that_is_registered_again_keeps_its_place():
+    for name in ["one", "two", "one"]:
+        tool(add, name=name)
+    assert [each["function"]["name"] for each in agent.TOOL_SCHEMAS[3:]] == ["one", "two"]

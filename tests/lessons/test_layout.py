@@ -35,11 +35,11 @@ SHOWS = {
     #
     "check": [],
     #
-    "coder": [],
+    "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
     #
     "compaction": ["[Summary] We talked", "user       Question 1"],
     #
-    "decorator": [],
+    "decorator": ['"enum": ["low", "high"]', "[10, 3]", "should be 'low' or 'high'"],
     #
     "evals": ["all      2/3", "all      1/3", "never called get_current_time"],
     #
@@ -49,11 +49,11 @@ SHOWS = {
     #
     "mcp": ['"tools/list"', "web_search, count_letter", "There are 3 r's"],
     #
-    "memory": [],
+    "memory": ["You live in Chengdu.", "I do not know"],
     #
-    "parallel": [],
+    "parallel": ["Oslo  ->  0.7", "Oslo  ->  0.8"],
     #
-    "plan": [],
+    "plan": ["cannot read '15%'", "[x] Split the total", "Each pays 92."],
     #
     "puppet": ["not valid JSON", '\\"42\\"', "model> It is 41."],
     #
@@ -67,15 +67,15 @@ SHOWS = {
     #
     "scripted": ["'result': '42'", "division by zero"],
     #
-    "skills": [],
+    "skills": ["Begin with a verb"],
     #
     "streaming": ['calculate {"expression": "1234 * 5678"}', "1234 times 5678 is 7006652."],
     #
-    "subagent": [],
+    "subagent": ["ERROR the disk is full", "passes on 37"],
     #
     "template": ["<|im_start|>user", '"tool_calls"', "to write   It is 42.", 'to read    {"ok"'],
     #
-    "together": [],
+    "together": ["delivery.py:1: FREE_FROM", "+FREE_FROM = 59", "Name no file.", "Saved."],
     #
     "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
     #

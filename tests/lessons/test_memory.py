@@ -6,15 +6,9 @@ from scripted import call, calling, reply
 
 import agent
 from lessons import memory
+from lessons._scenes import write_files
 
 links = pytest.mark.skipif(os.name == "nt", reason="makes a link")
-
-
-def test_the_scene_knows_the_city_only_while_the_file_does(run):
-    out = run("--demo", lesson="memory").stdout
-    second, third = out.split("Run 2:")[1].split("Run 3:")
-    assert "You live in Chengdu." in second and "I do not know" in third
-    assert os.listdir() == []
 
 
 def test_a_second_run_is_sent_what_the_first_saved_and_the_user_is_shown_it(model, run):
@@ -30,9 +24,15 @@ def test_a_second_run_is_sent_what_the_first_saved_and_the_user_is_shown_it(mode
 @pytest.mark.parametrize("saved", ["- 一", "- 一\n", "\ufeff- 一\r\n"])
 def test_a_fact_gets_a_line_of_its_own_once(saved):
     Path("MEMORY.md").write_bytes(saved.encode())
-    for fact in ["two", "two", "一"]:
+    for fact in ["two", "two"]:
         memory.remember(fact)
     assert Path("MEMORY.md").read_text("utf-8-sig") == "- 一\n- two\n"
+
+
+def test_a_fact_that_is_said_again_is_the_last_note():
+    for city in ["Chengdu", "Paris", "Chengdu"]:
+        assert memory.remember(city) == "Saved."
+    assert memory.register().endswith("\n- Paris\n- Chengdu")
 
 
 @pytest.mark.parametrize("fact", [" ", "x" * 501, "key: sk-0123456789abcdef", "a\x1b[2Kb"])
@@ -47,7 +47,7 @@ def test_a_full_memory_still_opens():
     with pytest.raises(ValueError, match="full"):
         for number in range(100):
             memory.remember(f"{number} {'字' * 490}")
-    assert memory.remember(f"0 {'字' * 490}") == "You had saved that already."
+    assert memory.notes(Path()).count("字" * 490) == 66
 
 
 def test_instructions_run_from_the_top_of_the_project_to_here():
@@ -58,15 +58,40 @@ def test_instructions_run_from_the_top_of_the_project_to_here():
     text = memory.instructions(Path("top/a/b"))
     assert [line for line in text.splitlines() if "<" in line] == ["<top>", "<top/a/b>"]
     Path("top/.git").rmdir()
-    assert memory.instructions(Path("top/a")) == ""
+    assert "<" not in memory.instructions(Path("top/a"))
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", ".claude/CLAUDE.md"])
+def test_claude_md_is_read_only_where_there_is_no_agents_md(name):
+    write_files({name: "<claude>"})
+    assert memory.instructions(Path()).endswith(f"from {name}:\n<claude>")
+    write_files({"AGENTS.md": "<agents>"})
+    assert memory.instructions(Path()).endswith("from AGENTS.md:\n<agents>")
+    assert memory.instructions(Path(), may_read=lambda path: path.name != "AGENTS.md") == ""
+
+
+def test_deeper_instructions_are_named_and_not_sent():
+    names = ["a/b/AGENTS.md", "c/CLAUDE.md", "d/README.md", "node_modules/x/AGENTS.md"]
+    write_files(dict.fromkeys(names, "<text>"))
+    text = memory.instructions(Path())
+    assert text.endswith(": a/b/AGENTS.md, c/CLAUDE.md") and "<text>" not in text
+
+
+def test_of_long_instructions_the_start_is_sent_with_a_mark_and_a_warning(capsys):
+    write_files({"AGENTS.md": "x" * 40_000})
+    assert memory.instructions(Path()).endswith("x" * 32_768 + "[cut: 7232 characters]")
+    assert "AGENTS.md" in capsys.readouterr().err
+    write_files({"MEMORY.md": "x" * 40_000})
+    with pytest.raises(agent.AgentError, match="Shorten"):
+        memory.register()
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", "MEMORY.md"])
 @pytest.mark.parametrize(
     "data, words",
     [("中文".encode("gbk"), "UTF-8"), ("hi".encode("utf-16"), "UTF-8")]
-    + [("hi".encode("utf-16-le"), "UTF-8"), (b"x" * 40_000, "Shorten")],
-    ids=["gbk", "utf-16", "utf-16-le", "long"],
+    + [("hi".encode("utf-16-le"), "UTF-8")],
+    ids=["gbk", "utf-16", "utf-16-le"],
 )
 def test_a_file_that_cannot_be_used_is_named_and_left_alone(model, run, name, data, words):
     Path(name).write_bytes(data)

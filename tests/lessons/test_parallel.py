@@ -1,6 +1,6 @@
+import contextvars
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -40,18 +40,11 @@ def test_any_other_tool_runs_alone_in_its_place_on_the_main_thread():
     assert log == ["a", "a", "MainThread", "MainThread", "b", "b"]
 
 
-def test_the_demo_shows_calls_in_turn_together_and_around_a_write(run):
-    def spans(part):
-        return [(float(a), float(b)) for a, b in re.findall(r"([\d.]+) to ([\d.]+) s", part)]
-
-    _, in_turn, together, mixed, _ = run("--demo", lesson="parallel").stdout.split("\n\n", 4)
-    times = [time for span in spans(in_turn) for time in span]
-    assert len(times) == 8 and times == sorted(times)
-    first, second, _, _ = spans(together)
-    assert second[0] < first[1]
-    first, _, write, after, _ = spans(mixed)
-    assert first[1] <= write[0] and write[1] <= after[0]
-    assert re.findall(r"Oslo +-> (\S+)", mixed) == ["0.7", "saved", "0.8"]
+def test_a_tool_sees_its_callers_context_variables():
+    user = contextvars.ContextVar("user")
+    user.set("Li")
+    agent.TOOL_FUNCTIONS["web_search"] = lambda query: user.get()
+    assert [json.loads(each)["result"] for each in run_parallel(searches(*"ab"))] == ["Li", "Li"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")

@@ -1,5 +1,4 @@
 import json
-import re
 
 import pytest
 from scripted import calling, reply
@@ -12,11 +11,10 @@ def planning(**statuses):
     return call("update_plan", steps=[{"text": t, "status": s} for t, s in statuses.items()])
 
 
-def test_the_scene_changes_its_list_after_the_error_and_ticks_it_off(run):
-    result = run("--demo", lesson="plan")
-    assert "cannot read '15%'" in result.stdout and "Each pays 92." in result.stdout
-    marks = "".join(re.findall(r"(?m)^    \[(.)\]", result.stdout))
-    assert marks == "> " + ">  " + "xx>" + "xxx"
+def test_an_empty_list_clears_the_plan(capsys):
+    model = ScriptedModel(planning(one="todo"), planning(), "Done.")
+    run_with_plan("hi", ask=model)
+    assert model.results[-1]["ok"] and "Not ticked" not in capsys.readouterr().err
 
 
 def test_the_list_comes_back_as_the_newest_message(model, run):
@@ -29,7 +27,7 @@ def test_the_list_comes_back_as_the_newest_message(model, run):
 
 
 @pytest.mark.parametrize(
-    "steps", [[], ["text"], [{"text": "a", "status": "?"}], [{"text": "a", "status": "done"}] * 21]
+    "steps", [["text"], [{"text": "a", "status": "?"}], [{"text": "a", "status": "done"}] * 21]
 )
 def test_a_bad_list_is_an_error_and_the_last_good_one_stands(steps, capsys):
     model = ScriptedModel(planning(one="todo"), call("update_plan", steps=steps), "Done.")

@@ -23,12 +23,6 @@ def listed():
     return skills.register([Path("skills")]).splitlines()[1:]
 
 
-def test_the_scene_sends_far_less_than_all_bodies(run):
-    out = run("--demo", lesson="skills").stdout
-    names, one, every = (int(size.replace(",", "")) for size in re.findall(r"([\d,]+)  #", out))
-    assert names * 5 < one < every / 3 and "Begin with a verb" in out
-
-
 def test_a_body_is_sent_only_once_it_is_asked_for(model, run):
     save(GOOD)
     save("---\ndescription: Another.\n---\nNever needed.", "other")
@@ -49,7 +43,9 @@ def test_a_body_is_sent_only_once_it_is_asked_for(model, run):
         ("name: a\ndescription: Fine\nargument-hint: [file] [line]", "- a: Fine"),
         ("name: 2048\ndescription: no", "- 2048: no"),
         ("description: Has no name", "- good: Has no name"),
-        ("name: ../up\ndescription: !!python/name:os.getcwd text", "- ../up: text"),
+        ("name: !!python/name:os.getcwd ../up\ndescription: text", "- ../up: text"),
+        ("name: a  # short\ndescription: Write to the #ops room", "- a: Write to the #ops room"),
+        ("description: Shown\ndisable-model-invocation: false", "- good: Shown"),
     ],
 )
 @pytest.mark.parametrize("start, ending", [("", "\n"), ("\ufeff", "\r\n")])
@@ -70,7 +66,7 @@ def test_front_matter_as_people_write_it(front_matter, line, start, ending):
         (GOOD, "the same name"),
         (GOOD.encode("utf-16"), "UTF-8"),
         (GOOD.replace("it", "它").encode("gbk"), "UTF-8"),
-        (GOOD + "x" * 1_000_000, "split it"),
+        (GOOD + "x" * 5_000_000, "split it"),
     ],
     ids=range(9),
 )
@@ -92,7 +88,23 @@ def test_a_long_body_comes_whole_in_parts():
         result = agent.execute_tool("load_skill", {"name": "good", "start": int(more[0])})
         part, *more = re.split(r"\n\[There is more: .*=(\d+)\]", json.loads(result)["result"])
         parts.append(part)
-    assert "".join(parts) == text and len(parts) > 3
+    where, whole = "".join(parts).split("\n", 1)
+    assert whole == text and len(parts) > 3 and Path("skills/good").resolve().as_posix() in where
+
+
+def test_a_skill_that_only_a_person_may_start_is_not_offered(capsys):
+    save("---\ndescription: Deploy.\ndisable-model-invocation: true\n---\n")
+    assert listed() == [] and "load_skill" not in agent.TOOL_FUNCTIONS
+    assert "offers no skill" in capsys.readouterr().err
+
+
+def test_a_name_in_lower_case_loads_or_is_named(capsys):
+    save(GOOD)
+    os.rename("skills/good/SKILL.md", "skills/good/skill.md")
+    if os.path.exists("skills/good/SKILL.md"):  # this file system ignores case
+        assert listed() == ["- good: Use it."]
+    else:
+        assert listed() == [] and "skill.md: rename it" in capsys.readouterr().err
 
 
 def test_no_name_or_path_leads_out_of_the_folder():

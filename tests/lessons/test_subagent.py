@@ -1,10 +1,12 @@
-import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from scripted import calling, reply
 
 import agent
+from lessons import subagent
 from lessons.scripted import ScriptedModel, call
 from lessons.subagent import run_with_helpers
 
@@ -14,14 +16,6 @@ SUM = call("calculate", expression="6 * 7")
 
 def offered(request):
     return [schema["function"]["name"] for schema in request["tools"]]
-
-
-def test_the_scene_passes_on_little_of_what_was_read(run):
-    result = run("--demo", lesson="subagent")
-    read, passed_on = map(int, re.search(r"read (\d+) .* passes on (\d+)", result.stdout).groups())
-    alone, helped = (int(n.replace(",", "")) for n in re.findall(r"([\d,]+)  #", result.stdout))
-    assert read > 100 * passed_on and alone > read > 10 * helped
-    assert "the disk is full" in result.stdout.split("The parent's last request")[1]
 
 
 def test_each_sees_only_its_own_messages(model, run):
@@ -56,6 +50,38 @@ def test_unfinished_work_is_labelled(second):
     assert run_with_helpers("hi", tools=["calculate"], ask=model, max_steps=2) == "done"
     [result] = model.results
     assert not result["ok"] and "UNFINISHED" in result["error"] and "6 * 7" in result["error"]
+    assert '"result": "42"' in result["error"]
+
+
+def test_two_threads_keep_their_own_helpers():
+    both_have_started = threading.Barrier(2)
+    first_has_ended = threading.Event()
+
+    def work(name, tool):
+        def start(messages):
+            both_have_started.wait(10)
+            assert name == "first" or first_has_ended.wait(10)
+            return DELEGATE
+
+        model = ScriptedModel(start, f"the {name} helper", "done")
+        run_with_helpers("hi", tools=[tool], ask=model)
+        first_has_ended.set()
+        return model.results[0]["result"], offered(model.requests[1])
+
+    with ThreadPoolExecutor() as threads:
+        first, second = threads.map(work, ["first", "second"], ["calculate", "web_search"])
+    assert first == ("the first helper", ["calculate"])
+    assert second == ("the second helper", ["web_search"])
+    assert "delegate" not in agent.TOOL_FUNCTIONS
+
+
+def test_registering_again_renews_the_cap_and_holds_for_this_thread_alone():
+    for _ in range(2):
+        subagent.register([], ask=ScriptedModel("found", repeat=True))
+        results = list(agent.run_in_turn([DELEGATE] * 6))
+        assert ["found" in each for each in results] == [True] * 5 + [False]
+    with ThreadPoolExecutor() as threads:
+        assert "no helpers" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
 
 
 def test_the_helpers_and_their_reports_are_bounded():

@@ -1,0 +1,60 @@
+"""A small Claude Code: five pages, joined in one call of the loop.
+
+Problem: coder, memory, plan, skills and subagent each show one idea. A real agent has them all.
+Idea:    each of them is only some tools and a paragraph of the prompt. Its `register` puts the
+         tools into agent.py's tables, and returns the paragraph. So they join like a list.
+Try:     python -m lessons.together --demo        (no key)
+         python -m lessons.together "Make the tests pass"        (edits this folder)
+         python -m lessons.together --skills .claude/skills "Write the release notes"
+Watch:   `work` below. The loop has not changed since agent.py, and knows of none of the five.
+
+Copy this file to start a project of your own. Other pages join in one of three ways:
+
+    tools and a paragraph     paragraphs.append(retrieval.register(Path("docs")))
+    a wrapper round `ask`     ask = Compactor(ask)
+    another `run_calls`       agent.run_agent(..., run_calls=run_parallel)
+
+Left out: a chat, and undo (commit first). A COMMAND THAT YOU APPROVE IS NOT CONFINED, unless you
+put sandbox.register() in place of coder.register().
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import agent
+from lessons import coder, memory, plan, scene, skills, subagent
+
+
+def work(
+    task: str, ask: Callable[..., Any], skill_folders: Iterable[Path] = (), **options: Any
+) -> str:
+    """Do a task in the current folder. The options are run_agent's max_steps and run_calls."""
+    paragraphs = [
+        coder.register(),  # search, read, edit, run
+        memory.register(),  # remember; its paragraph holds AGENTS.md and MEMORY.md
+        plan.register(),  # update_plan
+        skills.register(skill_folders),  # load_skill; with no skills, the paragraph is empty
+        subagent.register(["search", "read"], ask=ask, **options),  # delegate; helpers only look
+    ]
+    prompt = "\n\n".join(each for each in paragraphs if each)
+    messages = [{"role": "system", "content": prompt}]
+
+    # The tables now hold those tools, and agent.py's own three. Leave one out: a search would
+    # let a stranger's text in, and your files out. injection.py shows how.
+    tools = [name for name in agent.TOOL_FUNCTIONS if name != "web_search"]
+
+    return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
+
+
+def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    agent.show_answer(work(task, ask, args.skills, max_steps=args.max_steps))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Work on the code in this folder, with it all.")
+    skills.add_flags(parser)
+    parser.set_defaults(max_steps=30)
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("together")))
