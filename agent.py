@@ -825,7 +825,7 @@ def _readable(value: object) -> object:
     """Refuse a value whose text would be a mere address, as in <sqlite3.Row object at 0x7f3a>."""
     plain = _as_plain(value)
     if isinstance(value, Iterator) or re.match(r"\W*<.* at 0x\w+>", str(plain)):
-        raise ValueError(f"the tool gave a {type(value)}; it must give lists, dicts or text")
+        raise ValueError(f"the tool gave a {type(value)}; it must give data, such as a list")
     return plain
 
 
@@ -1466,7 +1466,7 @@ def _not_arithmetic(node: ast.expr) -> ValueError:
         case ast.Call(ast.Name(name), keywords=[]):
             functions = " ".join(known for known in _OPERATIONS if isinstance(known, str))
             return _cannot_read(name, f"no such function; use + - * / or {functions}")
-    return _cannot_read(ast.unparse(node), "give one arithmetic expression, with * to multiply")
+    return _cannot_read(ast.unparse(node), "give one arithmetic expression; write * to multiply")
 
 
 def _as_typed(node: ast.Constant, text: str) -> Fraction:
@@ -1551,7 +1551,7 @@ def _round(x: Fraction, places: Fraction = Fraction(0)) -> Fraction:
 
 
 def _factorial(n: Fraction) -> int:
-    if n.denominator != 1 or n < 0:
+    if n.denominator != 1:
         raise ArithmeticError
     if n > 1500:  # too long already, so spend no time on it
         raise OverflowError

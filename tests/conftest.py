@@ -21,6 +21,8 @@ import agent
 
 PROJECT = Path(__file__).parent.parent
 YOUR_SETTINGS = r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED|NO_COLOR"
+SCHEMAS = list(agent.TOOL_SCHEMAS)
+FUNCTIONS = dict(agent.TOOL_FUNCTIONS)
 
 
 def pytest_addoption(parser):
@@ -54,8 +56,8 @@ def one_authority(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch, home, one_authority):
-    schemas = list(agent.TOOL_SCHEMAS)
-    with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS):
+    agent.TOOL_SCHEMAS[:] = SCHEMAS  # an import may have registered more
+    with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS, FUNCTIONS, clear=True):
         if request.path.name != "test_live.py":
             for name in list(os.environ):
                 if re.match(YOUR_SETTINGS, name):
@@ -65,7 +67,6 @@ def isolated(request, tmp_path, monkeypatch, home, one_authority):
             monkeypatch.chdir(tmp_path)
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
         yield
-    agent.TOOL_SCHEMAS[:] = schemas
     agent._loaded.clear()
     if subagent := sys.modules.get("lessons.subagent"):
         subagent._users = 0

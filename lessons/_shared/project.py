@@ -59,7 +59,7 @@ def walk(
                 continue
             if entry.is_file(follow_symlinks=bool(wanted)):  # not a pipe, which would never end
                 yield entry.path
-            elif os.path.realpath(entry) != entry.path:  # a Windows junction too
+            elif entry.is_symlink() or os.path.realpath(entry) != entry.path:  # or a junction
                 skip(entry.path, "a link")
             elif _is_library(entry):
                 skip(entry.path, "libraries or a cache")

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from scripted import call, calling, reply
 
 import agent
 

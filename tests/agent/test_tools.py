@@ -252,7 +252,7 @@ def rows():
 def test_an_object_whose_only_text_is_its_address_is_never_a_result(make):
     agent.TOOL_FUNCTIONS["make"] = make
     outcome = json.loads(agent.execute_tool("make", {}))
-    assert not outcome["ok"] and "lists, dicts" in outcome["error"]
+    assert not outcome["ok"] and "such as a list" in outcome["error"]
 
 
 def test_a_text_may_mention_an_address():
