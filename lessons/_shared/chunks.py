@@ -9,15 +9,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agent import Json
+from agent import AgentError, Json
 
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
 
 _MAX_CHUNKS = 250_000  # a chunk holds about one token
-
-
-class Endless(Exception):
-    """The stream has passed the limit."""
 
 
 def read_chunks(response: Any) -> Iterator[Any]:
@@ -45,7 +41,10 @@ def _read_body(http: Any) -> Iterator[Any]:
     stream = httpx2.Response(200, headers=headers, content=body, request=http.request)
     for number, event in enumerate(httpx2.EventSource(stream, max_event_size=None), 1):
         if number > _MAX_CHUNKS:
-            raise Endless(f"{_MAX_CHUNKS} chunks")
+            raise AgentError(
+                f"The stream passed the limit of {_MAX_CHUNKS} chunks.\n"
+                "The model may be repeating itself. Try again, or try another --model."
+            )
         if event.data.startswith("[DONE]"):
             yield DONE
             return

@@ -1,17 +1,11 @@
 """The history file: the `messages` list as JSON, and nothing more."""
 
 import json
-import re
 from pathlib import Path
-from typing import Any
 
 import agent
 from agent import AgentError, Json
 from lessons._shared import json_file, pairing
-
-_CUT = r"\[cut\b[^\]]{0,80}\]"  # the mark that is left where a text was shortened
-_BESIDE_A_CUT = 4  # this many characters of the key are hidden there
-_ANYWHERE = 16  # and this many, wherever they are
 
 
 def load(path: Path) -> list[Json]:
@@ -36,9 +30,7 @@ def load(path: Path) -> list[Json]:
 
 
 def save(path: Path, messages: list[Json]) -> None:
-    for key in agent.secret_keys():
-        messages = _without_parts_of(key, messages)
-    json_file.save(path, messages, private=True)
+    json_file.save(path, messages, private=True)  # it hides the API key
 
 
 def _check_arguments(messages: list[Json]) -> None:
@@ -58,25 +50,3 @@ def _are_arguments(value: object) -> bool:
     except (ValueError, RecursionError):
         return False
     return value is None or isinstance(value, dict)
-
-
-def _without_parts_of(key: str, value: Any) -> Any:
-    """A key that was cut in two is no longer found whole, so look for its start and its end."""
-    if isinstance(value, list):
-        return [_without_parts_of(key, item) for item in value]
-    if isinstance(value, dict):
-        return {name: _without_parts_of(key, item) for name, item in value.items()}
-    if not isinstance(value, str):
-        return value
-    if key[:_BESIDE_A_CUT] not in value and key[-_BESIDE_A_CUT:] not in value:
-        return value
-
-    gap = r"(?:\s|\\+n)?"  # a result is JSON text, so a line break may be spelled out
-    for size in range(len(key), _BESIDE_A_CUT - 1, -1):
-        start, end = key[:size], key[-size:]
-        if size >= _ANYWHERE:
-            value = value.replace(start, "[API key]").replace(end, "[API key]")
-        else:
-            value = re.sub(f"{re.escape(start)}({gap}{_CUT})", r"[API key]\1", value)
-            value = re.sub(f"({_CUT}{gap}){re.escape(end)}", r"\1[API key]", value)
-    return value

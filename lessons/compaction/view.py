@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import agent
 from agent import Json
+from lessons._shared.keys import hide_keys
 from lessons._shared.sendable import sendable
 
 _NOTE = " [The rest was left out to fit the context. Ask for a smaller part if you need it.]"
@@ -36,7 +37,7 @@ class View:
         if index not in self.limits:
             return messages[index]
         whole = agent.as_text(messages[index]["content"])
-        short = whole[: self.limits[index]] + _NOTE
+        short = hide_keys(whole)[: self.limits[index]] + _NOTE
         return {**messages[index], "content": min(whole, short, key=len)}
 
     def limiting(self, results: list[int], limit: int) -> "View":

@@ -10,7 +10,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.chunks import DONE, Endless, read_chunks
+from lessons._shared.chunks import DONE, read_chunks
 from lessons._shared.sendable import without_nulls
 
 
@@ -37,9 +37,6 @@ class Deltas:
                 # Some servers count in every chunk. Only a count with no more text is a last word.
                 closed = bool(chunk.get("usage")) and not _says_something(delta)
                 yield delta
-        except Endless as limit:
-            advice = "The model may be repeating itself. Try again, or try another --model."
-            raise AgentError(f"The stream passed the limit of {limit}.\n{advice}") from None
         except AgentError:
             raise
         except json.JSONDecodeError as error:

@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 import agent
+from lessons._shared.keys import hide_keys, key_at_end
 
 
 class Printer:
@@ -43,17 +44,13 @@ class Printer:
 
 def _split(text: str) -> tuple[str, str]:
     """Return the part that can be shown now, and the tail that has to wait."""
-    keys = agent.secret_keys()
-    for key in keys:
-        text = text.replace(key, agent.printable(key))
-    starts = [whole[:n] for whole in [*keys, "\r\n"] for n in range(len(whole))]
-    tail = max(filter(text.endswith, starts), key=len)
-    return text.removesuffix(tail), tail
+    text = hide_keys(text)
+    waiting = 1 if text.endswith("\r") else key_at_end(text)  # a "\n" may follow the "\r"
+    ready = len(text) - waiting
+    return text[:ready], text[ready:]
 
 
 def _show_call(function: agent.Json) -> None:
     arguments = agent.as_text(function.get("arguments") or "")
     line = " ".join(agent.printable(f"{function['name']} {arguments}").split())
-    if len(line) > 76:
-        line = line[:73] + "..."
-    print(agent.paint(f"> {line}", "2", sys.stderr), file=sys.stderr)
+    print(agent.paint(f"> {agent.cut(line, 76)}", "2", sys.stderr), file=sys.stderr)
