@@ -6,10 +6,15 @@ Without that library, or on a pipe, each line is a question.
 
 import contextlib
 import io
+import itertools
 import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from lessons._shared.terminal import tell
+
+_MOST_SPARE_ANSWERS = 100  # in a row; then the chat ends
 
 
 def read_lines(first: str) -> Iterator[str]:
@@ -28,28 +33,32 @@ def read_lines(first: str) -> Iterator[str]:
 
 
 def _reader() -> Callable[[], str]:
-    if sys.stdin is None:  # it was closed before we started, as by <&-
-        return _read_nothing
     if isinstance(sys.stdin, io.TextIOWrapper):  # run_agent refuses a line that was not UTF-8
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="surrogateescape")
-    if sys.stdin.isatty() and sys.stderr.isatty():
+    if not sys.stdin.isatty():
+        return _read_piped
+    if sys.stderr.isatty():
         # The library may be missing. On Windows it also refuses to start under `> log.txt`.
         with contextlib.suppress(Exception):
             return _editor()
-    return _read_plainly
+    return _read_typed
 
 
-def _read_nothing() -> str:
+def _read_piped() -> str:
+    """A lone y or n was meant for an approval. And `yes |` sends them for ever."""
+    for count, line in enumerate(itertools.islice(sys.stdin, _MOST_SPARE_ANSWERS)):
+        if line.strip().lower() not in ("y", "n"):
+            return line
+        if count == 0:
+            tell("A lone y or n on a pipe is not sent as a question. To say that, write yes or no.")
     raise EOFError
 
 
-def _read_plainly() -> str:
-    if sys.stdin.isatty():
-        print("you> ", end="", file=sys.stderr, flush=True)
+def _read_typed() -> str:
+    print("you> ", end="", file=sys.stderr, flush=True)
     line = sys.stdin.readline()
     if not line:
-        if sys.stdin.isatty():
-            print(file=sys.stderr)  # Ctrl-D leaves the cursor after the prompt
+        print(file=sys.stderr)  # Ctrl-D leaves the cursor after the prompt
         raise EOFError
     return line
 

@@ -36,6 +36,7 @@ def contents(messages):
     return [message["content"] for message in messages]
 
 
+@pytest.mark.windows
 def test_turns_share_one_history_and_it_is_resumed(model, talk):
     model.play(reply("一"), reply("2"), reply("3"))
     result = talk("\ufeff你好\r\n\nb", "--system", "Be brief.")
@@ -104,6 +105,7 @@ def test_a_file_that_cannot_be_written_is_reported_first(model, talk):
     assert result.returncode == 2 and "Cannot save" in result.stderr and not model.requests
 
 
+@pytest.mark.windows
 def test_a_failed_save_leaves_the_old_file(monkeypatch):
     history.save(FILE, MESSAGES)
     monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
@@ -145,6 +147,26 @@ def test_ctrl_c_in_a_request(model, start):
     done.set()
 
 
+def test_an_endless_y_on_a_pipe_is_never_a_question(model, monkeypatch, capsys):
+    class Yes(io.RawIOBase):
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            buffer[:2] = b"y\n"
+            return 2
+
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(Yes())))
+    args = argparse.Namespace(demo=False, history=None, system=None, max_steps=8)
+    assert chat.converse("Fix it", agent.connect(), args) == 0
+    assert len(model.requests) == 1 and capsys.readouterr().err.count("lone y") == 1
+
+
+def test_questions_after_a_spare_answer_are_still_asked(model, talk):
+    talk("a\ny\nN\r\nyes\nyes\n")
+    assert contents(saved())[1::2] == ["a", "yes", "yes"]
+
+
 def test_exit_leaves(model, talk):
     assert talk("a\n/exit\nb\n").returncode == 0 and len(model.requests) == 1
 
@@ -177,6 +199,7 @@ def test_a_history_from_another_program_is_kept_as_it_is_and_sent_mended(model, 
     assert history.load(FILE)[:-2] == theirs and model.messages[0]["content"] == "Be brief."
 
 
+@pytest.mark.windows
 def test_a_kill_loses_no_step_and_leaves_no_lock(model, start, talk):
     asked, done = threading.Event(), threading.Event()
     model.play(calling(), lambda _: (asked.set(), done.wait(30), reply("late"))[-1], reply("next"))
@@ -196,6 +219,7 @@ def test_a_call_is_on_disk_before_it_runs(model):
     assert "may or may not have taken effect" in model.results[0]["result"]
 
 
+@pytest.mark.windows
 def test_a_second_chat_on_one_file_is_refused(model, start, talk):
     first = start("--quiet", "--history", FILE, "one", lesson="chat")
     assert first.stdout.readline().strip() == b"done"

@@ -66,6 +66,7 @@ def test_without_the_library_each_line_is_a_question(model, terminal):
     assert questions(model) == ["plain"]
 
 
+@pytest.mark.windows
 def test_a_console_that_the_library_refuses_is_read_plainly(monkeypatch):
     """So it is on Windows, when the output goes to a file."""
     output = pytest.importorskip("prompt_toolkit.output")
