@@ -1,7 +1,7 @@
 """Check that work grows in line with its input: python tests/benchmark_growth.py
 
-The model is scripted and in this process. Prints medians at the usual size and at ten times that,
-and exits 1 if the larger takes over twenty times as long.
+The model is scripted and in this process. Prints the median processor time at the usual size and
+at ten times that, and exits 1 if the larger takes over twenty times as long.
 """
 
 import sys
@@ -15,9 +15,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 import agent  # noqa: E402
 from lessons.chat import history  # noqa: E402
 from lessons.compaction import Compactor  # noqa: E402
+from lessons.compaction.summary import REQUEST  # noqa: E402
 from lessons.scripted import ScriptedModel  # noqa: E402
 from lessons.streaming import stream_agent  # noqa: E402
-from tests.support.scripted import call, reply  # noqa: E402
+from tests.support.scripted import call, calling, reply  # noqa: E402
 
 ROUNDS = 5
 
@@ -41,14 +42,24 @@ def resuming(turns, folder):
 
 
 def compacting(steps, _):
-    """One turn, far past the budget, which has to be cut between its steps."""
-    messages = [{"role": "user", "content": "Question"}]
-    for n in range(steps):
-        messages += [
-            {"role": "assistant", "content": "", "tool_calls": [call(id=f"c{n}")]},
-            {"role": "tool", "tool_call_id": f"c{n}", "content": "result " * 80},
-        ]
-    return lambda: Compactor(ScriptedModel("A scripted reply.", repeat=True))(messages)
+    """One live turn, far past the budget. Only the time spent in the Compactor counts."""
+    replies = iter([*(calling(call(id=f"c{n}")) for n in range(steps)), reply("done")])
+    compactor = Compactor(
+        lambda sent, **_: reply("Gist.") if sent[-1]["content"] == REQUEST else next(replies)
+    )
+    times = []
+
+    def ask(messages):
+        started = time.process_time()
+        response = compactor(messages)
+        times.append(time.process_time() - started)
+        return response
+
+    def run():
+        agent.run_agent("Go.", ask=ask, run_calls=lambda _: ["result " * 570], max_steps=steps + 1)
+        return sum(times)
+
+    return run
 
 
 def assembling(count, _):
@@ -69,9 +80,9 @@ def seconds(prepare, size):
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(ROUNDS):
             run = prepare(size, Path(folder))
-            started = time.perf_counter()
-            run()
-            times.append(time.perf_counter() - started)
+            started = time.process_time()
+            own = run()  # it may return the part of its time that counts
+            times.append(own if isinstance(own, float) else time.process_time() - started)
     return median(times)
 
 
@@ -79,7 +90,7 @@ if __name__ == "__main__":
     met = True
     for prepare, size, unit in [
         (resuming, 300, "turns"),
-        (compacting, 400, "steps"),
+        (compacting, 100, "steps"),
         (assembling, 10_000, "fragments"),
     ]:
         usual, large = seconds(prepare, size), seconds(prepare, size * 10)

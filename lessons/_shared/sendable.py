@@ -3,28 +3,30 @@
 import agent
 from agent import Json
 
+STOPPED = "[This turn was stopped here, unfinished.]"
+
 # Some servers, Mistral's among them, insist that user and assistant take turns. These fill the gap
 # between two roles that may not meet, as after the step cap or after a summary.
 _BETWEEN = {
-    ("tool", "user"): {"role": "assistant", "content": "[This turn was stopped here, unfinished.]"},
+    ("tool", "user"): {"role": "assistant", "content": STOPPED},
     ("user", "user"): {"role": "assistant", "content": "Understood."},
     ("system", "assistant"): {"role": "user", "content": "Hello."},
     ("assistant", "assistant"): {"role": "user", "content": "Go on."},
 }
 
 
-def sendable(messages: list[Json]) -> list[Json]:
+def sendable(messages: list[Json], history: list[Json] | None = None) -> list[Json]:
+    """If the messages are only a part of the conversation, `history` is all of it."""
+    reasons = any("reasoning_content" in message for message in history or messages)
     view: list[Json] = []
-    reasons = False
     for message in map(_plain, messages):
         roles = (view[-1]["role"] if view else "", message["role"])
         if roles in _BETWEEN:
             filler = dict(_BETWEEN[roles])
             if reasons and filler["role"] == "assistant":
-                filler["reasoning_content"] = ""  # a server that sends this field wants it back
+                filler["reasoning_content"] = ""  # DeepSeek wants it on every reply
             view.append(filler)
         view.append(message)
-        reasons = reasons or "reasoning_content" in message
     return view
 
 

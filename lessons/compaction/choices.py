@@ -1,8 +1,9 @@
 """Decide what to leave out of a history that has passed the budget.
 
-The newest messages stay whole, up to a quarter of the budget. Older results become stubs. When the
-older part takes more than another quarter even so, a summary replaces it. That leaves about half
-the budget to grow into, so the next compaction is many steps away.
+The room is what the system prompt and the question leave of the budget. The newest messages stay
+whole, up to a quarter of it. Older results become stubs. When the older part takes more than
+another quarter even so, a summary replaces it. That leaves about half the room to grow into, so
+the next compaction is many steps away.
 """
 
 from bisect import bisect_right
@@ -10,16 +11,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent import Json
-from lessons._shared.sendable import sendable
-from lessons.compaction.view import View, can_cut_before, is_failure, size
+from lessons._shared.sendable import STOPPED
+from lessons.compaction.view import View, can_cut_before, fixed_size, is_failure, size
 
 STUB = 100  # the characters that stay of an old result
 _LEAST_SHARE = 2 * STUB  # and the fewest that are sent of one that the model still needs
-_NEWEST = 3  # this many results stay whole if they fit, however much of the budget they take
-
-# After the step cap, `sendable` puts a reply of its own between the results and the next question.
-_GAP = [{"role": "tool", "tool_call_id": "any", "content": ""}, {"role": "user", "content": ""}]
-_FILLER = sendable(_GAP)[1]["content"]
+_NEWEST = 3  # this many results stay whole if they fit, however much of the room they take
 
 
 class Choices:
@@ -28,12 +25,14 @@ class Choices:
     def __init__(self, messages: list[Json], budget: int) -> None:
         self._messages = messages
         self._budget = budget
+        self._quarter = (budget - fixed_size(messages)) / 4
         self._lasting = _lasting_results(messages)
         self._results = [i for i, message in enumerate(messages) if message["role"] == "tool"]
         self._others = [index for index in self._results if index not in self._lasting]
 
         new_from = _first_unseen(messages)
         self._unseen = [index for index in self._others if index >= new_from]
+        self._seen_lasting = [index for index in self._lasting if index < new_from]
         wishes = [*self._newest_results(), *self._newest_quarter()]
         # Where the part that is sent whole may start. The earlier, the better.
         self._starts = [*sorted(index for index in wishes if index < new_from), new_from]
@@ -48,11 +47,12 @@ class Choices:
                 summarised = replace(summarised, limits=stubbed.limits)
 
             saving = self._size(stubbed) - self._size(summarised)
-            if self._fits(stubbed) and saving <= self._budget / 4:
+            if self._fits(stubbed) and saving <= self._quarter:
                 return view.cut
             if self._fits(summarised):
-                break
-        return summarised.cut
+                return summarised.cut
+        # Something else fills the budget, such as skills. A summary of little would not help.
+        return summarised.cut if saving > self._quarter / 2 else view.cut
 
     def fitted(self, view: View) -> View:
         """Return the view with as few results shortened as will do. Its summary stays as it is."""
@@ -61,32 +61,32 @@ class Choices:
             if self._fits(stubbed):
                 return stubbed
 
-        # Only what the model needs is left. New results are promised a quarter of the budget.
-        # The plan and the skills take what they need of the rest, and new results what remains.
-        lasting = list(self._lasting)
+        # Only what the model needs is left. A skill that it has just loaded goes whole, since it
+        # cannot ask for a smaller part. Other new results are promised a quarter of the room. The
+        # plan and the earlier skills take what they need of the rest, and new results what remains.
         promised = self._with_a_quarter_for(self._unseen, stubbed)
-        shared = share(promised, lasting, self._fits, _LEAST_SHARE)
+        shared = share(promised, self._seen_lasting, self._fits, _LEAST_SHARE)
         shared = share(shared, self._unseen, self._fits, _LEAST_SHARE)
         if self._fits(shared):
             return shared
-        # A question or a reply has filled the budget by itself. Starving the model will not help.
-        return self._with_a_quarter_for(lasting, promised)
+        # A reply or a new skill has filled the budget by itself. Starving the model will not help.
+        return self._with_a_quarter_for(self._seen_lasting, promised)
 
     def _newest_quarter(self) -> range:
         start = len(self._messages)
-        room = self._budget / 4
+        room = self._quarter
         while start and size(self._messages[start - 1]) <= room:
             start -= 1
             room -= size(self._messages[start])
         return range(start, len(self._messages))
 
     def _newest_results(self) -> list[int]:
-        """One that lies behind half a budget of talk is not worth keeping all that talk for."""
+        """One that lies behind two quarters of talk is not worth keeping all that talk for."""
 
         def talk_since(index: int) -> int:
             return size([each for each in self._messages[index:] if each["role"] != "tool"])
 
-        return [i for i in self._results[-_NEWEST:] if talk_since(i) <= self._budget / 2]
+        return [i for i in self._results[-_NEWEST:] if talk_since(i) <= 2 * self._quarter]
 
     def _cut_for(self, view: View, start: int) -> int:
         for index in range(min(start, len(self._messages) - 1), view.cut, -1):
@@ -102,7 +102,7 @@ class Choices:
     def _with_a_quarter_for(self, results: list[int], view: View) -> View:
         def fits(view: View) -> bool:
             sent = [view.message(self._messages, index) for index in results]
-            return size(sent) <= self._budget / 4
+            return size(sent) <= self._quarter
 
         return share(view, results, fits, _LEAST_SHARE)
 
@@ -125,9 +125,9 @@ def share(view: View, results: list[int], fits: Callable[[View], bool], least: i
 
 
 def _first_unseen(messages: list[Json]) -> int:
-    """The model has read all that came before its last reply."""
+    """The model has read all that came before its last reply. The chat's filler is not one."""
     for index in reversed(range(len(messages))):
-        if messages[index]["role"] == "assistant" and messages[index]["content"] != _FILLER:
+        if messages[index]["role"] == "assistant" and messages[index].get("content") != STOPPED:
             return index + 1
     return 0
 
@@ -138,7 +138,7 @@ def _lasting_results(messages: list[Json]) -> dict[int, str]:
     skills: dict[str, int] = {}
     plan: dict[str, int] = {}
     for index, message in enumerate(messages):
-        for call in message.get("tool_calls", []):
+        for call in message.get("tool_calls") or []:
             calls[call["id"]] = call["function"]
         call = calls.get(message.get("tool_call_id", ""))
         if call is None or is_failure(message):

@@ -2,18 +2,17 @@
 
 import contextlib
 import logging
-import sys
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.sendable import sendable
+from lessons._shared.terminal import tell, warn
 from lessons._shared.watch import watched
 from lessons.compaction import summary
 from lessons.compaction.choices import Choices
-from lessons.compaction.view import View, is_failure, size
+from lessons.compaction.view import View, fixed_size, is_failure, size
 
 BUDGET = 60_000
 _PAUSE = 20  # after a summary fails, wait for this many messages, or for the next question
@@ -25,79 +24,101 @@ class Compactor:
     def __init__(self, ask: Callable[..., Any], budget: int = BUDGET) -> None:
         if budget < 1:
             raise AgentError("--budget must be 1 or more.", 2)
-        self._ask = watched(ask)  # it warns if the server drops messages all the same
+        ask = watched(ask)  # it warns if the server drops messages all the same
         self._budget = budget
-        self._view = View()
-        self._history: list[Json] = []  # as it was at the last request
-        self._has_sent = False
-        self._paused_until = 0  # the length of history at which to try a summary again
+        self._warned = False
+        # A helper asks through here too, with a list of its own. So remember several at once.
+        self._conversation = lru_cache(maxsize=32)(lambda opening: _Conversation(ask))
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
         """This method lets the object be called like a function: it is ask(messages)."""
-        messages = sendable(messages)
-        sources_changed = self._follow(messages)
+        opening = agent.as_text(messages[1:3])  # the first question and reply tell which it is
+        return self._conversation(opening).ask(messages, self._budget_for(messages), options)
+
+    def _budget_for(self, messages: list[Json]) -> int:
+        """To aim at a budget that cannot be met would cost a summary at every step."""
+        fixed = fixed_size(messages)
+        if fixed <= 0.9 * self._budget:
+            return self._budget
+        if not self._warned:
+            self._warned = True
+            warn(
+                f"the system prompt and the question take {fixed:,} characters of a budget of "
+                f"{self._budget:,}, and no summary can shorten them.\nGoing on with a budget of "
+                f"{2 * fixed:,}. Offer fewer skills or instructions, or raise --budget."
+            )
+        return 2 * fixed
+
+
+class _Conversation:
+    """What is remembered of one list of messages, from one request to the next."""
+
+    def __init__(self, ask: Callable[..., Any]) -> None:
+        self._ask = ask
+        self._view = View()
+        self._history: list[Json] = []  # a copy, as it was at the last request
+        self._paused_until = 0  # the length of history at which to try a summary again
+
+    def ask(self, messages: list[Json], budget: int, options: Json) -> Any:
+        sources_changed = self._follow(messages, budget)
         try:
-            return self._send(messages, options)
+            return self._send(messages, budget, options)
         except AgentError:
             # The chat has taken out results that the summary was made from, and still it fails.
             # A new summary may take many requests, so first see whether this one is to blame.
             if not sources_changed or self._summary_is_accepted():
                 raise
         self._view = View()
-        return self._send(messages, options)
+        return self._send(messages, budget, options)
 
-    def _send(self, messages: list[Json], options: Json) -> Any:
+    def _send(self, messages: list[Json], budget: int, options: Json) -> Any:
         request = self._view.of(messages)
-        if size(request) > self._budget:
-            before = size(request)
-            self._compact(messages, options)
+        before = size(request)
+        if before > budget:
+            self._compact(messages, budget, options)
             request = self._view.of(messages)
-            _announce(before, size(request), self._budget)
-        if request != messages:
+            _announce(before, size(request), budget)
+        if self._view != View():
             agent.trace(f"Compacted: these {len(request)} messages are sent instead", request)
-        self._has_sent = True
         return self._ask(request, **options)
 
-    def _compact(self, messages: list[Json], options: Json) -> None:
-        choices = Choices(messages, self._budget)
+    def _compact(self, messages: list[Json], budget: int, options: Json) -> None:
+        choices = Choices(messages, budget)
+        # The same tools as before, so that a server may find the start of this in its cache.
+        # A model that is offered tools may call one instead. Then we go on without them.
+        same_tools = {"tools": options["tools"]} if "tools" in options else {}
+
+        def extend(goal: int, **tools: Any) -> None:
+            ask = partial(self._ask, **tools)
+            self._view = summary.extended(self._view, messages, goal, ask, budget)
+
         try:
-            if len(messages) >= self._paused_until or messages[-1]["role"] == "user":
-                self._summarise(messages, choices, options)
+            paused = len(messages) < self._paused_until and messages[-1]["role"] != "user"
+            goal = choices.cut(self._view)
+            while self._view.cut < goal and not paused:
+                with contextlib.suppress(AgentError):
+                    extend(goal, **same_tools)
+                while self._view.cut < goal:
+                    extend(goal, tools=[])
+                goal = choices.cut(self._view)  # the summary itself may have taken too much room
         except AgentError as error:
-            print(f"No summary, so those turns are sent as well. {error}", file=sys.stderr)
+            tell(f"No summary, so those turns are sent as well. {error}")
             self._paused_until = len(messages) + _PAUSE
         finally:  # after Ctrl-C too, or a summary could be left without the plan and the skills
             self._view = choices.fitted(self._view)
 
-    def _summarise(self, messages: list[Json], choices: Choices, options: Json) -> None:
-        def extend(goal: int, **tools: Any) -> None:
-            ask = partial(self._ask, **tools)
-            self._view = summary.extended(self._view, messages, goal, ask, self._budget)
-
-        goal = choices.cut(self._view)
-        if self._view.cut < goal and self._has_sent:
-            # The server has these messages in its cache, but only behind the same tools.
-            # A model that is offered tools may call one instead. Then we go on without them.
-            same_tools = {"tools": options["tools"]} if "tools" in options else {}
-            with contextlib.suppress(AgentError):
-                extend(goal, **same_tools)
-
-        while self._view.cut < goal:
-            extend(goal, tools=[])
-        if choices.cut(self._view) > goal:  # the summary itself has taken too much room
-            self._summarise(messages, choices, options)
-
-    def _follow(self, messages: list[Json]) -> bool:
+    def _follow(self, messages: list[Json], budget: int) -> bool:
         """Keep up with a history that was changed. Did a result behind the summary change?"""
         before = self._history
-        self._history = messages
         if messages[: len(before)] == before:  # as usual, it has only grown
+            self._history += map(dict, messages[len(before) :])
             return False
 
+        self._history = list(map(dict, messages))
         self._paused_until = 0
         cut = self._view.cut
         if 0 < cut < len(messages) and all(map(_stands_for, before[:cut], messages[:cut])):
-            self._view = Choices(messages, self._budget).fitted(self._view)
+            self._view = Choices(messages, budget).fitted(self._view)
             return before[1:cut] != messages[1:cut]
         self._view = View()  # there is no summary, or the chat was reset
         return False
@@ -123,4 +144,4 @@ def _announce(before: int, after: int, budget: int) -> None:
     """Only a command line sets up the logger. Someone else's program is left in peace."""
     if after < before and logging.getLogger("agent").handlers:
         over = ", still over the budget" if after > budget else ""
-        print(f"Compacted: {before:,} characters to {after:,}{over}.", file=sys.stderr)
+        tell(f"Compacted: {before:,} characters to {after:,}{over}.")

@@ -7,14 +7,13 @@ from typing import Any
 import agent
 from agent import AgentError, Json
 from lessons.compaction.choices import STUB, share
-from lessons.compaction.view import View, can_cut_before, size
+from lessons.compaction.view import View, can_cut_before, fixed_size, size
 
 REQUEST = (
     "Summarise the conversation so far, briefly, for your own later use. Keep the facts, numbers, "
     "names, file paths, URLs, decisions and open tasks. Call no tool. Reply with the summary alone."
 )
 _QUESTION = {"role": "user", "content": REQUEST}
-_SMALLEST_BATCH = 1000  # however small the budget, so that it does not take a request for each step
 
 
 def extended(
@@ -35,13 +34,15 @@ def extended(
 
     # The one loop serves here too: it refuses a summary that is empty or cut short.
     text = agent.run_agent(REQUEST, messages=request[:-1], ask=ask, run_calls=_refuse_calls)
-    return replace(view, cut=end, summary=agent.cut(text, max(budget // 4, 400)))
+    longest = max((budget - fixed_size(messages)) // 4, 400)
+    return replace(view, cut=end, summary=agent.cut(text, longest))
 
 
 def _end_of_batch(view: View, messages: list[Json], goal: int, budget: int) -> int:
     """A resumed chat may be too long for one request. Take whole turns if any fit, or steps."""
     opening = view.of(messages[: view.cut + 1])[:-1]
-    room = max(budget - size([*opening, _QUESTION]), _SMALLEST_BATCH)
+    least = budget // 10  # or a long opening would cost a request for each step
+    room = max(budget - size([*opening, _QUESTION]), least)
     ends: list[int] = []
     for end in range(view.cut + 1, goal + 1):
         room -= size([view.message(messages, end - 1)])

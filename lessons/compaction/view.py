@@ -30,8 +30,10 @@ class View:
         later = [self.message(messages, index) for index in range(self.cut, len(messages))]
         if not self.cut:
             return sendable(later)
-        system = messages[:1] if messages[0]["role"] == "system" else []
-        return sendable([*system, self._opening(messages), *self._question(messages), *later])
+        opening = [*_system(messages), self._opening(messages)]
+        if later and later[0]["role"] != "user":  # the cut falls inside a turn
+            opening += _last_question(messages[: self.cut])  # so that is still sent word for word
+        return sendable(opening + later, messages)
 
     def message(self, messages: list[Json], index: int) -> Json:
         if index not in self.limits:
@@ -50,12 +52,18 @@ class View:
         # Not a system message: it may repeat what a web page said, and must not gain authority.
         return {"role": "user", "content": "\n\n".join(parts)}
 
-    def _question(self, messages: list[Json]) -> list[Json]:
-        """If the cut falls inside a turn, that turn's question is still sent word for word."""
-        if self.cut == len(messages) or messages[self.cut]["role"] == "user":
-            return []
-        questions = [message for message in messages[: self.cut] if message["role"] == "user"]
-        return questions[-1:]
+
+def _system(messages: list[Json]) -> list[Json]:
+    return [message for message in messages[:1] if message["role"] in ("system", "developer")]
+
+
+def _last_question(messages: list[Json]) -> list[Json]:
+    return [message for message in messages if message["role"] == "user"][-1:]
+
+
+def fixed_size(messages: list[Json]) -> int:
+    """The system prompt and the question always go whole. Only the rest of a budget is room."""
+    return size(_system(messages) + _last_question(messages))
 
 
 def can_cut_before(messages: list[Json], index: int) -> bool:

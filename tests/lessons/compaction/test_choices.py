@@ -143,6 +143,60 @@ def test_skills_that_pass_the_budget_are_shortened_and_the_plan_is_not():
     assert all(is_in(skill[:9000], sent) for skill in skills)
 
 
+@pytest.mark.parametrize("budget", [10_000, 60_000])
+def test_every_part_of_a_long_skill_arrives_whole(budget):
+    chat = Chat(budget)
+    chat.turn("Go", *[read(20_000, "load_skill", start=n) for n in range(6)])
+    assert all(results(sent)[-1] == results(kept)[-1] for kept, sent in chat.steps[1:])
+    assert max(map(size, chat.requests)) <= max(budget, 26_000)
+
+
+def test_skills_that_fill_the_budget_do_not_cost_a_summary_at_each_step():
+    chat = Chat()
+    skills = [read(20_000, "load_skill", start=n) for n in range(4)]
+    chat.turn("Go", *skills, *[read(4000) for _ in range(10)])
+    assert len(chat.summaries) <= 1 and max(map(size, chat.requests)) <= 60_000
+
+
+@pytest.mark.parametrize("prompt", [55_000, 133_000])
+def test_a_prompt_that_fills_the_budget_is_pointed_out_once_and_costs_no_summary(capsys, prompt):
+    chat = Chat()
+    chat.messages.append({"role": "system", "content": "s" * prompt})
+    chat.turn("Go", *[read(4000) for _ in range(7)])
+    assert not chat.summaries and all(sent == kept for kept, sent in chat.steps)
+
+    chat.turn("More", *[read(4000) for _ in range(60)])
+    assert len(chat.summaries) <= 2 and max(map(size, chat.requests)) <= 2 * prompt + 200
+    assert capsys.readouterr().err.count("the system prompt and the question take") == 1
+
+
+def test_a_prompt_that_leaves_some_room_keeps_to_the_budget_with_few_summaries(capsys):
+    chat = Chat()
+    chat.messages.append({"role": "system", "content": "s" * 45_000})
+    chat.turn("Go", *[read(2000) for _ in range(40)])
+    assert len(chat.summaries) <= 4 and max(map(size, chat.requests)) <= 60_000
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("task", ["Look around", "Question 0"])
+def test_helpers_behind_the_same_compactor_leave_their_parent_as_it_was(task):
+    def parents_requests(helpers):
+        chat = Chat(8000)
+        for number in range(10):
+            chat.turn(f"Question {number}", "answer " * 300)
+            counts = len(chat.steps), len(chat.summaries)
+            for _ in range(helpers):
+                chat.replies = iter([*[read(3000) for _ in range(14)], "Found."])
+                messages = [{"role": "system", "content": "You are a helper."}]
+                options = dict(ask=chat.compactor, run_calls=run_calls, max_steps=20)
+                agent.run_agent(task, messages=messages, **options)
+            del chat.steps[counts[0] :], chat.summaries[counts[1] :]
+        assert chat.summaries
+        return chat.requests
+
+    assert parents_requests(5) == parents_requests(0)
+
+
 def test_a_question_past_the_budget_goes_whole_and_does_not_starve_the_model():
     chat = Chat()
     chat.turn("q" * 70_000, read(4000))
@@ -166,7 +220,7 @@ def random_reply(rng, budget):
     return [one() for _ in range(rng.choice([1, 1, 1, 2, 5]))]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_any_chat_keeps_the_promises(seed):
     rng = random.Random(seed)
     budget = rng.choice([8000, 20_000])

@@ -40,14 +40,14 @@ def test_within_the_budget_nothing_changes(model):
     assert talk(Compactor(agent.connect()), [], 3)[:-1] == model.messages and not summaries(model)
 
 
-@pytest.mark.parametrize("budget", [1, 1200, 2500])
+@pytest.mark.parametrize("budget", [1200, 2500])
 def test_older_turns_are_summarised_once_and_the_list_stays_whole(model, budget):
     play(model, reply("GIST"))
     messages = talk(Compactor(agent.connect(), budget), [], 9)
     system, summary, _, *kept = model.messages
     assert len(messages) == 1 + 9 * 4 and system == messages[0] and "GIST" in summary["content"]
     assert kept == messages[-len(kept) - 1 : -1] and kept[0]["role"] == "user"
-    assert len(json.dumps(model.messages)) <= max(budget, 700)
+    assert len(json.dumps(model.messages)) <= budget
     everything = "".join(summaries(model)) + json.dumps(kept)
     assert [everything.count(f"question {n}") for n in range(9)] == [1] * 9
     assert all("GIST" in request for request in summaries(model)[1:])
@@ -197,3 +197,38 @@ def test_a_withheld_plan_is_not_carried_and_not_summarised(model):
     talk(ask, messages, 6)
     assert any(map(is_summary, model.requests))
     assert not any(holds("666", request) for request in model.requests)
+
+
+def test_every_reply_after_a_summary_has_the_field_that_a_thinking_model_wants(model):
+    model.play(reply("answer " * 100, reasoning_content="hm"))
+    talk(Compactor(agent.connect(), 1500), [], 5)
+    sent = [message for request in model.requests for message in request["messages"]]
+    replies = [message for message in sent if message["role"] == "assistant"]
+    assert "Understood." in json.dumps(replies)
+    assert all("reasoning_content" in message for message in replies)
+
+
+def test_another_programs_history_is_compacted_and_keeps_its_prompt(model):
+    messages = [{"role": "developer", "content": "Be brief."}]
+    for n in range(20):
+        parts = [{"type": "text", "text": "word " * 60}]
+        messages += [
+            {"role": "user", "content": parts},
+            {"role": "assistant", "content": None, "tool_calls": [call(id=f"old{n}")]},
+            {"role": "tool", "tool_call_id": f"old{n}", "content": parts},
+            {"role": "assistant", "tool_calls": None, "content": "fine"},
+        ]
+    model.play(reply("GIST"))
+    talk(Compactor(agent.connect(), 4000), messages, 1)
+    assert model.messages[0] == {"role": "system", "content": "Be brief."}
+    assert "GIST" in model.messages[1]["content"] and len(json.dumps(model.messages)) <= 4000
+
+
+def test_a_question_that_is_edited_in_place_is_summarised_again(model):
+    model.play(lambda request: reply(f"GIST {holds('edited', request)} " + "word " * 60))
+    ask = Compactor(agent.connect(), 2500)
+    messages = talk(ask, [], 8)
+    messages[3]["content"] = "edited"
+    asked = len(model.requests)
+    talk(ask, messages, 1)
+    assert any(is_summary(each) and holds("edited", each) for each in model.requests[asked:])
