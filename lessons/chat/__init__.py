@@ -13,14 +13,13 @@ keeps the list valid, and refusals.py gets past a result that the provider will 
 """
 
 import argparse
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import agent
 from agent import AgentError
-from lessons import scene
+from lessons._shared.terminal import tell
 from lessons.chat import commands, history
 from lessons.chat.lock import locked
 from lessons.chat.prompt import read_lines
@@ -70,12 +69,12 @@ def converse(
                     answer(line, messages=messages, ask=ask, max_steps=args.max_steps)
                 status = 0
             except AgentError as error:
-                print(f"Error: {error}", file=sys.stderr)
+                tell(f"Error: {error}")
                 status = error.status
                 if status == _STEP_CAP:
-                    print('Or type "continue", to go on from here.', file=sys.stderr)
+                    tell('Or type "continue", to go on from here.')
             except KeyboardInterrupt:
-                print("\nStopped. The chat goes on.", file=sys.stderr)
+                tell("\nStopped. The chat goes on.")
                 status = 130
     return status
 
@@ -83,9 +82,3 @@ def converse(
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--system", metavar="TEXT", help="use this system prompt")
     parser.add_argument("--history", metavar="FILE", type=Path, help="resume from and save here")
-
-
-def _main() -> int:
-    parser = argparse.ArgumentParser(description="Chat. Type /help for the commands.")
-    add_flags(parser)
-    return agent.main(run=converse, parser=parser, needs_question=False, demo=scene("chat"))

@@ -1,5 +1,9 @@
+import argparse
 import sys
 
-from lessons.chat import _main
+import agent
+from lessons import chat, scene
 
-sys.exit(_main())
+parser = argparse.ArgumentParser(description="Chat. Type /help for the commands.")
+chat.add_flags(parser)
+sys.exit(agent.main(run=chat.converse, parser=parser, needs_question=False, demo=scene("chat")))

@@ -6,13 +6,13 @@ when a turn is interrupted.
 """
 
 import contextlib
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import agent
 from agent import AgentError, Json
 from lessons._shared import pairing
+from lessons._shared.terminal import tell
 from lessons.chat.file import load as load
 from lessons.chat.file import save as save
 
@@ -67,7 +67,7 @@ def turn(messages: Saved) -> Iterator[None]:
         try:
             finish()
         except AgentError as unsaved:  # it must not hide why the turn failed
-            print(f"Error: {unsaved}", file=sys.stderr)
+            tell(f"Error: {unsaved}")
         raise
     finish()
 

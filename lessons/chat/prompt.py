@@ -7,7 +7,6 @@ Without that library, or on a pipe, each line is a question.
 import contextlib
 import io
 import itertools
-import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -23,7 +22,7 @@ def read_lines(first: str) -> Iterator[str]:
     line = first
     while True:
         if "\n" in line.strip():
-            yield re.sub(r"\A\s*\n", "", line.rstrip())  # pasted code keeps its indent
+            yield line  # pasted code keeps its indent
         elif line.strip():
             yield line.strip()
         try:

@@ -7,12 +7,12 @@ If that works, the result is marked "withheld": it stays in the file, and is nev
 
 import itertools
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from agent import AgentError, Json
 from lessons._shared.sendable import sendable
+from lessons._shared.terminal import tell
 from lessons._shared.watch import watched
 from lessons.chat.going_on import unbroken
 
@@ -39,7 +39,7 @@ def getting_past_refusals(ask: Callable[..., Any]) -> Callable[..., Any]:
             for result in suspects:
                 result["withheld"] = True
             said = str(refusal).splitlines()[0]
-            print(f"{said}\nGoing on without {len(suspects)} of the results.", file=sys.stderr)
+            tell(f"{said}\nGoing on without {len(suspects)} of the results.")
             return response
         raise refusal  # the results were not the cause, so none is marked
 

@@ -60,18 +60,7 @@ class _Conversation:
         self._paused_until = 0  # the length of history at which to try a summary again
 
     def ask(self, messages: list[Json], budget: int, options: Json) -> Any:
-        sources_changed = self._follow(messages, budget)
-        try:
-            return self._send(messages, budget, options)
-        except AgentError:
-            # The chat has taken out results that the summary was made from, and still it fails.
-            # A new summary may take many requests, so first see whether this one is to blame.
-            if not sources_changed or self._summary_is_accepted():
-                raise
-        self._view = View()
-        return self._send(messages, budget, options)
-
-    def _send(self, messages: list[Json], budget: int, options: Json) -> Any:
+        self._follow(messages, budget)
         request = self._view.of(messages)
         before = size(request)
         if before > budget:
@@ -107,29 +96,20 @@ class _Conversation:
         finally:  # after Ctrl-C too, or a summary could be left without the plan and the skills
             self._view = choices.fitted(self._view)
 
-    def _follow(self, messages: list[Json], budget: int) -> bool:
-        """Keep up with a history that was changed. Did a result behind the summary change?"""
+    def _follow(self, messages: list[Json], budget: int) -> None:
+        """Keep the summary for as long as it stands for the start of the history."""
         before = self._history
         if messages[: len(before)] == before:  # as usual, it has only grown
             self._history += map(dict, messages[len(before) :])
-            return False
+            return
 
         self._history = list(map(dict, messages))
         self._paused_until = 0
         cut = self._view.cut
         if 0 < cut < len(messages) and all(map(_stands_for, before[:cut], messages[:cut])):
             self._view = Choices(messages, budget).fitted(self._view)
-            return before[1:cut] != messages[1:cut]
-        self._view = View()  # there is no summary, or the chat was reset
-        return False
-
-    def _summary_is_accepted(self) -> bool:
-        probe = f"{self._view.summary}\n\nReply with the word OK."
-        try:
-            self._ask([{"role": "user", "content": probe}], tools=[])
-        except AgentError:
-            return False
-        return True
+        else:
+            self._view = View()  # there is no summary, or the chat was reset
 
 
 def _stands_for(old: Json, new: Json) -> bool:

@@ -2,6 +2,7 @@
 
 import agent
 from agent import Json
+from lessons._shared.sendable import without_nulls
 from lessons._shared.watch import ITEMS
 
 
@@ -17,7 +18,7 @@ def from_response(response: Json, token_limit: int | None = None) -> Json:
 
 def _reply(output: list[Json]) -> Json:
     # These go back with every later request, and some servers refuse their own nulls.
-    items = [{key: value for key, value in item.items() if value is not None} for item in output]
+    items = [without_nulls(item) for item in output]
     reply: Json = {"role": "assistant", "content": "", "tool_calls": [], ITEMS: items}
     for item in items:
         if item["type"] == "function_call":

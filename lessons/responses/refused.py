@@ -6,10 +6,10 @@ items out of the request, and the history keeps them: the first model may be use
 """
 
 import re
-import sys
 
 import agent
 from agent import Json
+from lessons._shared.terminal import tell
 from lessons._shared.watch import ITEMS
 from lessons.responses.outgoing import saved_items
 
@@ -41,7 +41,7 @@ class Refused:
         if suspects <= self._replies:
             return False
         if not self._replies:
-            print(_NOTICE, file=sys.stderr)
+            tell(_NOTICE)
         self._replies |= suspects
         return True
 

@@ -29,8 +29,10 @@ class Printer:
 
         if kind in ("text", "reasoning"):
             self._kind = kind
-            ready, self._held = _split(self._held + data)
-            self._write(ready)
+            text = hide_keys(self._held + data)
+            waiting = 1 if text.endswith("\r") else key_at_end(text)  # "\n" may follow "\r"
+            self._held = text[len(text) - waiting :]
+            self._write(text.removesuffix(self._held))
         if kind == "call" and self._show_calls:
             _show_call(data["function"])
 
@@ -40,14 +42,6 @@ class Printer:
             print(text, end="", flush=True)
         else:
             print(agent.paint(text, "2", sys.stderr), end="", file=sys.stderr, flush=True)
-
-
-def _split(text: str) -> tuple[str, str]:
-    """Return the part that can be shown now, and the tail that has to wait."""
-    text = hide_keys(text)
-    waiting = 1 if text.endswith("\r") else key_at_end(text)  # a "\n" may follow the "\r"
-    ready = len(text) - waiting
-    return text[:ready], text[ready:]
 
 
 def _show_call(function: agent.Json) -> None:

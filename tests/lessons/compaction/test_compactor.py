@@ -148,20 +148,6 @@ def test_a_refused_question_does_not_cost_the_summary(model, run, lesson):
     assert holds("GIST", model.requests[-1]) and model.results[-1] == 42
 
 
-def test_a_summary_that_repeats_a_refused_result_is_made_again_without_it(model, run):
-    def respond(request):
-        strict = any(holds("tomorrow", each) for each in model.requests)
-        if strict and holds("666", request):
-            return failure(400, "Content Exists Risk")
-        if is_summary(request):
-            return reply("GIST 666" if holds("666", request) else "GIST")
-        return reply("fine")
-
-    model.play(respond)
-    assert resume_a_long_chat(run, "compaction", "hello\ntomorrow\nagain\n").stdout == "fine\n" * 3
-    assert holds("GIST", model.requests[-1])
-
-
 def test_a_result_that_a_summary_request_is_refused_for_is_withheld(model, run):
     def respond(request):
         if holds("666", request):
