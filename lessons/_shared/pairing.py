@@ -19,10 +19,6 @@ class NoResult(BadHistory):
         self.call_id = call_id
 
 
-class NoCall(BadHistory):
-    """A result that no call is waiting for."""
-
-
 def check(messages: Iterable[Any]) -> None:
     """Raise BadHistory unless the messages can be sent as they are."""
     waiting = unanswered(messages)
@@ -37,7 +33,7 @@ def unanswered(messages: Iterable[Any]) -> list[str]:
         message = _read(raw, number)
         if isinstance(message, _Result):
             if message.tool_call_id not in waiting:
-                raise NoCall(f"message {number} is the result of no call")
+                raise BadHistory(f"message {number} is the result of no call")
             waiting.remove(message.tool_call_id)
         elif waiting:
             raise NoResult(f"message {number} should be the result of {waiting[0]!r}", waiting[0])

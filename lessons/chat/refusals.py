@@ -59,10 +59,9 @@ def _suspects(messages: list[Json]) -> list[list[Json]]:
 
 
 def _view(messages: list[Json], suspects: list[Json]) -> list[Json]:
-    left_out = {id(result) for result in suspects}
     view = []
     for message in messages:
-        if message["role"] == "tool" and (message.get("withheld") or id(message) in left_out):
+        if message["role"] == "tool" and (message.get("withheld") or message in suspects):
             call_id = message["tool_call_id"]
             message = {"role": "tool", "tool_call_id": call_id, "content": _IN_ITS_PLACE}
         view.append(message)

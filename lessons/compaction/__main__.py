@@ -12,8 +12,7 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     return chat.converse(first, Compactor(ask, args.budget), args)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Chat, sending less than is kept.")
-    chat.add_flags(parser)
-    add_flags(parser)
-    sys.exit(agent.main(run=_run, parser=parser, needs_question=False, demo=scene("compaction")))
+parser = argparse.ArgumentParser(description="Chat, sending less than is kept.")
+chat.add_flags(parser)
+add_flags(parser)
+sys.exit(agent.main(run=_run, parser=parser, needs_question=False, demo=scene("compaction")))

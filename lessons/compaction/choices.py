@@ -135,8 +135,7 @@ def _first_unseen(messages: list[Json]) -> int:
 def _lasting_results(messages: list[Json]) -> dict[int, str]:
     """Find each loaded part of a skill, and the latest plan. The model works by these."""
     calls: dict[str, Json] = {}
-    skills: dict[str, int] = {}
-    plan: dict[str, int] = {}
+    latest: dict[str, int] = {}  # by label, so a newer result takes the place of an older
     for index, message in enumerate(messages):
         for call in message.get("tool_calls") or []:
             calls[call["id"]] = call["function"]
@@ -144,7 +143,7 @@ def _lasting_results(messages: list[Json]) -> dict[int, str]:
         if call is None or is_failure(message):
             continue
         if call["name"] == "load_skill":
-            skills[f"The result of load_skill {call['arguments']}"] = index
+            latest[f"The result of load_skill {call['arguments']}"] = index
         if call["name"] == "update_plan":
-            plan["The result of update_plan"] = index
-    return {index: label for label, index in (skills | plan).items()}
+            latest["The result of update_plan"] = index
+    return {index: label for label, index in latest.items()}

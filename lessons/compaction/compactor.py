@@ -66,7 +66,11 @@ class _Conversation:
         if before > budget:
             self._compact(messages, budget, options)
             request = self._view.of(messages)
-            _announce(before, size(request), budget)
+            # Only a command line sets up the logger. Someone else's program is left in peace.
+            after = size(request)
+            if after < before and logging.getLogger("agent").handlers:
+                over = ", still over the budget" if after > budget else ""
+                tell(f"Compacted: {before:,} characters to {after:,}{over}.")
         if self._view != View():
             agent.trace(f"Compacted: these {len(request)} messages are sent instead", request)
         return self._ask(request, **options)
@@ -118,10 +122,3 @@ def _stands_for(old: Json, new: Json) -> bool:
         return True
     same_call = old["role"] == "tool" and old.get("tool_call_id") == new.get("tool_call_id")
     return same_call and (is_failure(old) or is_failure(new))
-
-
-def _announce(before: int, after: int, budget: int) -> None:
-    """Only a command line sets up the logger. Someone else's program is left in peace."""
-    if after < before and logging.getLogger("agent").handlers:
-        over = ", still over the budget" if after > budget else ""
-        tell(f"Compacted: {before:,} characters to {after:,}{over}.")

@@ -41,8 +41,8 @@ def extended(
 def _end_of_batch(view: View, messages: list[Json], goal: int, budget: int) -> int:
     """A resumed chat may be too long for one request. Take whole turns if any fit, or steps."""
     opening = view.of(messages[: view.cut + 1])[:-1]
-    least = budget // 10  # or a long opening would cost a request for each step
-    room = max(budget - size([*opening, _QUESTION]), least)
+    # A tenth of the budget at least, or a long opening would cost a request for each step.
+    room = max(budget - size([*opening, _QUESTION]), budget // 10)
     ends: list[int] = []
     for end in range(view.cut + 1, goal + 1):
         room -= size([view.message(messages, end - 1)])

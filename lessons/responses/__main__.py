@@ -15,6 +15,5 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     agent.show_answer(answer)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Answer a question over the Responses API.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("responses")))
+parser = argparse.ArgumentParser(description="Answer a question over the Responses API.")
+sys.exit(agent.main(run=_run, parser=parser, demo=scene("responses")))

@@ -28,7 +28,7 @@ class Refused:
     """The replies whose items a server has refused, for as long as this program runs."""
 
     def __init__(self) -> None:
-        self._replies: set[str] = set()
+        self._replies: set[str] = set()  # their items as text: each request has new copies
 
     def learn_from(self, error_body: object, messages: list[Json]) -> bool:
         """Return whether the request is worth sending again."""
@@ -37,7 +37,8 @@ class Refused:
             return False
 
         # It names one item at most, and the others are likely to be as bad. So suspect them all.
-        suspects = {_mark(message) for message in messages if _has_own_items(message)}
+        replies = map(saved_items, messages)
+        suspects = {agent.as_text(items) for items in replies if items != _portable(items)}
         if suspects <= self._replies:
             return False
         if not self._replies:
@@ -48,20 +49,11 @@ class Refused:
     def left_out_of(self, messages: list[Json]) -> list[Json]:
         view = []
         for message in messages:
-            if _mark(message) in self._replies:
-                message = message | {ITEMS: _portable(saved_items(message))}
+            items = saved_items(message)
+            if agent.as_text(items) in self._replies:
+                message = message | {ITEMS: _portable(items)}
             view.append(message)
         return view
-
-
-def _mark(message: Json) -> str:
-    """What we know a reply by. The message itself may be a new copy at each request."""
-    return agent.as_text(saved_items(message))
-
-
-def _has_own_items(message: Json) -> bool:
-    items = saved_items(message)
-    return items != _portable(items)
 
 
 def _portable(items: list[Json]) -> list[Json]:

@@ -30,8 +30,12 @@ def test_calls_left_open_at_the_end_are_listed():
     [
         ([calling("a")], pairing.NoResult, "the call 'a' has no result"),
         ([calling("a"), USER], pairing.NoResult, "message 3 should be the result of 'a'"),
-        ([calling("a"), result("b")], pairing.NoCall, "message 3 is the result of no call"),
-        ([calling("a"), result("a"), result("a")], pairing.NoCall, "message 4 is the result of"),
+        ([calling("a"), result("b")], pairing.BadHistory, "message 3 is the result of no call"),
+        (
+            [calling("a"), result("a"), result("a")],
+            pairing.BadHistory,
+            "message 4 is the result",
+        ),
         (["hello"], pairing.BadHistory, "message 2 is malformed: it is not an object"),
         ([{"role": "robot", "content": ""}], pairing.BadHistory, 'check its "role"'),
         ([calling("a") | {"role": "user"}], pairing.BadHistory, 'check its "role"'),
