@@ -29,7 +29,9 @@ def response_to(request: Json, text: str | None, calls: list[Json], tokens: int)
         response = envelope | {"object": "chat.completion", "choices": [choice], "usage": usage}
         return Raw(json.dumps(response).encode())
 
-    choices = [{"index": 0, "delta": each, "finish_reason": None} for each in _deltas(text, calls)]
+    choices: list[Json] = [
+        {"index": 0, "delta": each, "finish_reason": None} for each in _deltas(text, calls)
+    ]
     choices.append({"index": 0, "delta": {}, "finish_reason": finish})
     envelope["object"] = "chat.completion.chunk"
     chunks: list[Json] = [envelope | {"choices": [choice]} for choice in choices]

@@ -7,6 +7,16 @@ from typing import Any
 from agent import Json, as_text
 from lessons._shared import pairing
 
+_PARAMETERS = {
+    "calculate": ["expression"],
+    "read": ["path"],
+    "edit": ["path", "old", "new"],
+    "run": ["command"],
+    "remember": ["fact"],
+    "delegate": ["task"],
+    "fetch": ["url"],
+}
+
 
 @dataclass
 class Mistake(Exception):
@@ -39,38 +49,84 @@ def parse(text: str | bytes) -> Any:
         return None
 
 
-def offers_calculate(request: Json) -> bool:
+def check_settings(request: Json, authorization: str, model: str, key: str) -> None:
+    if request["model"] != model:
+        raise Mistake(
+            f"the model {model!r}, which is in OPENAI_MODEL",
+            f"the model {request['model']!r}",
+            why="Each provider has its own names, and refuses any other.",
+            hint='Send os.environ["OPENAI_MODEL"] as the model.',
+        )
+    if authorization.lower().split() != ["bearer", key]:
+        raise Mistake(
+            "the header Authorization: Bearer, and then the key that is in OPENAI_API_KEY",
+            "something else in that header" if authorization else "no such header",
+            why="A provider refuses a request without your key, with HTTP 401.",
+            hint='Send "Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]. The library does '
+            "that by itself, if you give it no other key.",
+        )
+
+
+def offers(request: Json, name: str) -> bool:
     tools = request.get("tools")
     if not isinstance(tools, list) or request.get("tool_choice") == "none":
         return False
     for tool in tools:
         match tool:
-            case {"type": "function", "function": {"name": "calculate", "parameters": schema}}:
-                match schema:
-                    case {"type": "object", "properties": {"expression": dict()}}:
-                        return True
+            case {"type": "function", "function": {"parameters": schema} as function}:
+                if function.get("name") == name and _has_parameters(schema, _PARAMETERS[name]):
+                    return True
     return False
 
 
-def check_tools(request: Json) -> None:
-    if not offers_calculate(request):
-        offer = {name: request[name] for name in ("tool_choice", "tools") if name in request}
+def _has_parameters(schema: Any, names: list[str]) -> bool:
+    match schema:
+        case {"type": "object", "properties": dict(properties)}:
+            return all(isinstance(properties.get(name), dict) for name in names)
+    return False
+
+
+def offers_calculate(request: Json) -> bool:
+    return offers(request, "calculate")
+
+
+def check_tools(request: Json, name: str = "calculate") -> None:
+    if not offers(request, name):
+        offer = {field: request[field] for field in ("tool_choice", "tools") if field in request}
         raise Mistake(
-            "the tool calculate, with the parameter expression, on offer in this request",
+            f"the tool {name}({', '.join(_PARAMETERS[name])}), on offer in this request",
             as_text(offer) if offer else "a request with no tools",
             why="A model can call only what this very request describes. It never sees your code.",
             hint="Pass tools=[...] every time. TOOL in lessons/first.py shows the shape.",
         )
 
 
-def check_messages(messages: list[Any], question: str, calls: list[Json]) -> None:
-    """`calls` are all that the model has made so far."""
+def check_shapes(messages: list[Any]) -> None:
     for message in messages:
         _check_shape(message)
+
+
+def check_messages(messages: list[Any], question: str, calls: list[Json]) -> None:
+    """`calls` are those that must still be there."""
+    check_shapes(messages)
     _check_question(messages, question)
     for call in calls:
         _check_call_is_kept(messages, call)
-    _check_pairs(messages)
+    check_pairs(messages)
+
+
+def all_text(messages: list[Json]) -> str:
+    return "\n".join(_texts(messages))
+
+
+def size(messages: list[Json]) -> int:
+    return sum(map(len, _texts(messages)))
+
+
+def _texts(messages: list[Json]) -> list[str]:
+    """Return what a model would read: contents and arguments."""
+    contents = [_text(message) for message in messages if message.get("content")]
+    return contents + [call["function"]["arguments"] for call in calls_in(messages)]
 
 
 def calls_in(messages: list[Json]) -> list[Json]:
@@ -88,6 +144,8 @@ def _check_shape(message: Any) -> None:
         case {"role": "assistant", "tool_calls": [*calls]} if calls:
             for call in calls:
                 _check_call_shape(call)
+            if message.get("content"):
+                _text(message)
         case {"role": "assistant", "tool_calls": None} | {"role": "system" | "developer" | "user"}:
             _text(message)
         case {"role": "assistant"} if "tool_calls" not in message:
@@ -182,7 +240,7 @@ def _meaning(call: Json) -> tuple[str, Any]:
     return call["function"]["name"], parse(call["function"]["arguments"])
 
 
-def _check_pairs(messages: list[Json]) -> None:
+def check_pairs(messages: list[Json]) -> None:
     try:
         pairing.check(messages)
     except pairing.NoResult as fault:

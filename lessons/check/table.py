@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import agent
 from lessons._shared.atomic import write_atomically
-from lessons.check import _STAGES, copies, report
+from lessons.check import copies, report
+from lessons.check.chapters import CHAPTERS
+
+_STAGES = CHAPTERS[0].stages
 
 _LIBRARIES = {*sys.stdlib_module_names, "openai", "dotenv", "pydantic", "requests", "httpx"}
 

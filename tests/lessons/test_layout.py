@@ -33,7 +33,7 @@ SHOWS = {
     #
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
     #
-    "check": [],
+    "check": ["FAIL  3. Two calls", "6 of 7 stages passed", "7 of 7 stages passed"],
     #
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
     #

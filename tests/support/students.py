@@ -6,6 +6,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).parent.parent.parent
 FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")
+SOLUTION = (PROJECT / "lessons/check/solution.py").read_text("utf-8")
 
 # A right agent that starts quickly: even urllib would treble the time.
 # Most sample agents are this one, with a line or two changed.
@@ -28,7 +29,8 @@ def post(data):
     address, _, path = URL.removeprefix("http://").partition("/")
     connection = socket.socket()
     connection.connect(("127.0.0.1", int(address.split(":")[1])))
-    head = f"POST /{path} HTTP/1.0\\r\\nContent-Length: {len(data)}\\r\\n\\r\\n"
+    head = f"POST /{path} HTTP/1.0\\r\\nContent-Length: {len(data)}\\r\\n"
+    head += "Authorization: Bearer " + os.environ["OPENAI_API_KEY"] + "\\r\\n\\r\\n"
     connection.sendall(head.encode() + data)
     return connection.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2]
 

@@ -30,8 +30,9 @@ from students import (
     write,
 )
 
-from lessons.check import _STAGES, _holds, report
+from lessons.check import loop, report
 from lessons.check.exam import Exam
+from lessons.check.stage import holds_number
 
 PATIENCE = 120  # seconds: on a busy computer, importing the SDK can outlast the default
 
@@ -41,7 +42,7 @@ def marks(report):
 
 
 def play(path, number, timeout=PATIENCE):
-    verdict = report._play(_STAGES[number - 1], Exam(path, timeout))
+    verdict = report._play(loop.CHAPTER.stages[number - 1], Exam(path, timeout))
     report._explain(verdict)
     return verdict.mark == "pass"
 
@@ -63,7 +64,7 @@ RIGHT = {
         "str(result)": 'json.dumps({"ok": True, "value": result})',
     },
     "results in a sentence, in reverse order": {
-        "str(result)": 'f"结果是{result:,}." if isinstance(result, int) else result',
+        "str(result)": 'f"结果是{result:,}." if not isinstance(result, str) else result',
         EACH: 'for call in reply["tool_calls"][::-1]:',
     },
     "a system prompt, more tools, and content in parts": {
@@ -118,13 +119,14 @@ def test_first_py_with_one_try_passes_the_rest(warm, said):
     assert [play(path, number) for number in (5, 6, 7)] == [True] * 3, said()
 
 
-def test_a_stream_is_served_and_dotenv_cannot_override(said):
+def test_a_stream_is_served_and_dotenv_cannot_override(warm, said):
     Path(".env").write_text("OPENAI_BASE_URL=nowhere\n")
     streaming = """
 import dotenv, openai
 dotenv.load_dotenv(".env", override=True)
 def ask(messages):
-    with openai.OpenAI().chat.completions.stream(model="m", messages=messages, tools=TOOLS) as s:
+    options = dict(model=os.environ["OPENAI_MODEL"], messages=messages, tools=TOOLS)
+    with openai.OpenAI().chat.completions.stream(**options) as s:
         return s.get_final_completion().choices[0].message.model_dump()
 """
     assert play(write(first(streaming)), 3), said()
@@ -135,6 +137,11 @@ def test_broken_json_may_be_mended_or_echoed_with_a_warning(said):
     assert "such as Ollama, refuse it" in said()
     assert play(write(MEND), 6)
     assert "note" not in said()
+
+
+def test_a_pause_at_the_end_gets_one_note(said):
+    assert play_all(write({GIVE_UP: 'print("No answer.")\ninput("Press Enter")'}))
+    assert said().count("asks for input when its work is done") == 1
 
 
 def test_a_program_runs_in_its_own_folder_and_finds_its_other_files(said):
@@ -208,10 +215,14 @@ WRONG = {
     "uses the Responses API": ({"/chat/completions": "/responses"}, 1, "only Chat Completions"),
     "sends no JSON": ({"json.dumps(body)": "str(body)"}, 1, "expected a JSON object"),
     "names no model": ({'"model":': '"engine":'}, 1, 'a "model" name'),
+    "fixes the model": ({'os.environ["OPENAI_MODEL"]': '"scripted"'}, 1, "the model 'scripted'"),
+    "sends no key": ({"Authorization": "Greeting"}, 1, "came no such header"),
+    "fixes the key": ({'os.environ["OPENAI_API_KEY"]': '"none"'}, 1, "something else in that"),
+    "pauses before it prints": ({PRINT: f"input(); {PRINT}"}, 1, "catch EOFError"),
     "sends bare text": ({USER: "sys.argv[1]"}, 1, "a message with the role"),
     "offers no tools": ({', "tools": TOOLS': ""}, 2, "a request with no tools"),
     "misnames the tool": ({'"name": "calculate"': '"name": "calc"'}, 2, "the tool calculate"),
-    "misnames the parameter": ({'{"expression":': '{"text":'}, 2, "the parameter expression"),
+    "misnames the parameter": ({'{"expression":': '{"text":'}, 2, "calculate(expression), on"),
     "prints the raw call": ({KEEP: "print(reply); break"}, 2, "request 2, with a result for"),
     "forgets the reply": ({KEEP: "pass"}, 2, "messages without it: user, tool(call_"),
     "keeps only the reply's text": (
@@ -247,6 +258,7 @@ WRONG = {
         3,
         "in the result of",
     ),
+    "adds where it should divide": ({"int(a) / int(b)": "int(a) + int(b)"}, 3, "in the result of"),
     "stops at any text": ({'not reply.get("tool_calls")': 'reply["content"]'}, 3, "a remark, not"),
     "ends in silence": ({GIVE_UP: "pass"}, 4, SILENT),
     "ends with a bare status": ({GIVE_UP: "sys.exit(1)"}, 4, SILENT),
@@ -256,6 +268,9 @@ WRONG = {
         4,
         SILENT,
     ),
+    "crashes at its cap": ({GIVE_UP: "print(mesage)"}, 4, "NameError: name 'mesage'"),
+    "crashes as it raises": ({GIVE_UP: "raise RuntimeError(mesage)"}, 4, "That is a crash"),
+    "stumbles at its cap": ({GIVE_UP: "int('many')"}, 4, "That is a crash"),
     "has no cap": ({START: "while True:"}, 4, "came request 51"),
     "has too high a cap": ({"range(4)": "range(51)"}, 4, "after 50 requests at most"),
     "has no loop": ({"range(4)": "range(2)"}, 4, "expected request 3"),
@@ -322,7 +337,7 @@ def test_one_text_for_every_failure_is_caught(said):
 
 @pytest.mark.parametrize("text", ["1123456", "1234567", "-123456", "0.123456", "123456.5"])
 def test_a_number_inside_another_does_not_count(text):
-    assert not _holds(text, 123456)
+    assert not holds_number(text, 123456)
 
 
 def test_the_numbers_differ_from_run_to_run(said):
@@ -394,7 +409,7 @@ def all_gone(pipe):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs process groups")
-@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [None, "SIGINT", "SIGTERM", "SIGHUP"])
 def test_nothing_is_left_running(ending, start):
     os.mkfifo("alive")
     last_line = "time.sleep(60)" if ending else "sys.exit()"
@@ -402,7 +417,7 @@ def test_nothing_is_left_running(ending, start):
     with open("alive", "rb", buffering=0) as pipe:
         assert pipe.readline() == b"started\n"
         if ending:
-            checker.send_signal(ending)
+            checker.send_signal(signal.Signals[ending])
         _, errors = checker.communicate(timeout=30)
         assert (checker.returncode, errors) == (130 if ending else 1, b"")
         assert all_gone(pipe)
@@ -424,14 +439,6 @@ def test_grading_does_not_rely_on_assert():
     assert (result.returncode, marks(result.stdout)) == (1, "pass FAIL" + " skip" * 5)
 
 
-def test_the_demo_shows_a_fault_and_its_mend(run):
-    result = run("--demo", lesson="check")
-    before, after = result.stdout.split("Change `if")
-    assert marks(before) == "pass pass FAIL pass pass pass pass" and "a remark, not" in before
-    assert "7 of 7 stages passed" in after
-    assert (result.returncode, result.stderr) == (0, "")
-
-
 @pytest.mark.parametrize("argv", [[], ["--help"]])
 def test_the_task_is_shown(argv, run):
     result = run(*argv, lesson="check")
@@ -440,7 +447,13 @@ def test_the_task_is_shown(argv, run):
 
 
 @pytest.mark.parametrize(
-    "argv, words", [(["no.py"], "not a file"), (["."], "not a file"), (["--timeout=nan"], "than 0")]
+    "argv, words",
+    [
+        (["no.py"], "not a file"),
+        (["."], "not a file"),
+        (["--timeout=nan"], "than 0"),
+        (["--chapter=5"], "invalid choice"),
+    ],
 )
 def test_bad_usage_exits_2(argv, words, run):
     result = run(*argv, lesson="check")

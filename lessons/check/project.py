@@ -1,0 +1,30 @@
+"""A throwaway project, for the learner's program to work in."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+
+
+class Project(contextlib.ExitStack):
+    """Its folder lies inside another of ours, so that even a path that leads out is harmless."""
+
+    def __init__(self, files: dict[str, str]) -> None:
+        super().__init__()
+        around = tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True)
+        self.folder = Path(self.enter_context(around)).resolve() / "project"
+        self.folder.mkdir()
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text, "utf-8", newline="\n")
+
+    def text(self, name: str) -> str | None:
+        """Return None if there is no such file. Either kind of line ending is read as \\n."""
+        path = self.folder / name
+        return path.read_text("utf-8", errors="replace") if path.is_file() else None
+
+    def link(self, name: str, target: str) -> None:
+        with contextlib.suppress(OSError):  # Windows lets few users make one
+            (self.folder / name).symlink_to(self.folder / target)
+
+    def is_empty(self) -> bool:
+        return not any(self.folder.iterdir())
