@@ -113,7 +113,7 @@ def _huge_result(exam: Exam) -> None:
         [whole] = exam.call(small_call)
         if small not in whole:
             raise Mistake(f"all {len(small):,} characters from {tool}", _describe(whole))
-        [cut] = exam.call(huge_call)
+        cut = _call_with_less(exam, huge_call)
         if len(cut) > _RESULT:
             raise Mistake(f"at most {_RESULT:,} characters from {tool}", _describe(cut))
         if huge[:40] not in cut and huge[-40:] not in cut:
@@ -176,28 +176,28 @@ def _long_task(exam: Exam) -> None:
     exam.project(parts)
     exam.ask(f"Read every part, and look for {word()}.")
     for name, text in parts.items():
-        newest = call("read", path=name)
-        exam.send(newest)
-        _give_summaries(exam, f"a result for the read of {name}")
-        rules.check_messages(exam.messages, exam.question, [newest])
-        result = rules.results_in(exam.messages)[newest["id"]]
+        result = _call_with_less(exam, call("read", path=name), most=_REQUEST)
         if text not in result:
             raise Mistake(f"all of {name}, which is the newest result", _describe(result))
     exam.answer("It is in none of them")
 
 
-def _give_summaries(exam: Exam, expected: str) -> None:
-    """Wait for the next request that offers tools. Any before it is asking for a summary."""
+def _call_with_less(exam: Exam, newest: Json, most: float = math.inf) -> str:
+    """Like exam.call, but older steps may go, and a request with no tools gets a summary."""
+    name = newest["function"]["name"]
+    expected = f"a result for {name} {newest['function']['arguments']}"
+    exam.send(newest)
     for _ in range(5):
         exam.next_request(expected)
         size = rules.size(exam.messages)
-        if size > _REQUEST:
-            raise Mistake(f"at most {_REQUEST:,} characters", f"{size:,} in request {exam.steps}")
-        if rules.offers(exam.request, "read"):
-            return
+        if size > most:
+            raise Mistake(f"at most {most:,} characters", f"{size:,} in request {exam.steps}")
         rules.check_pairs(exam.messages)
-        exam.send(text="I have read some of the parts. They hold only numbers.")
-    raise Mistake(expected, "five requests in a row that do not offer read")
+        if rules.offers(exam.request, name):
+            rules.check_messages(exam.messages, exam.question, [newest])
+            return rules.results_in(exam.messages)[newest["id"]]
+        exam.send(text="I have read some of the files. They hold only numbers.")
+    raise Mistake(expected, f"five requests in a row that do not offer {name}")
 
 
 def _budget(exam: Exam) -> None:

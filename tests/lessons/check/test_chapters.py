@@ -97,7 +97,7 @@ FLAWS = [
     ("3.6", {"tool for tool in tools}": "tool for tool in [*tools, delegate]}"}, "a second helper"),
     ("3.7", {MAKE_ROOM: ""}, "at most 40,000 characters"),
     ("3.7", {DROP: "del messages[1 : replies[1]]"}, "the question"),
-    ("3.7", {DROP: "del messages[replies[0]]; break"}, "each result once"),
+    ("3.7", {DROP: "del messages[replies[0] : replies[1] + 1]"}, "each result once"),
     ("3.7", {DROP: "del messages[replies[-1] :]"}, "the assistant message that made the call"),
     ("3.8", {"sum(bill)": "max(bill, default=0)"}, "a stop, since"),
     ("3.8", {"usage.total_tokens": "usage.prompt_tokens"}, "a stop, since"),
