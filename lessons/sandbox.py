@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import AgentError
 from lessons import coder, scene
 from lessons._shared import project as guards
 from lessons._shared.commands import run_command
@@ -52,12 +52,14 @@ def register() -> str:
     project = Path.cwd()
     flags(project)  # if this folder cannot be confined, say so before the first request
 
-    @tool
-    def run(command: str) -> Json:
+    def run(command: str) -> str:
         """Run a shell command in the sandbox. Return its output, and its status."""
         tell(f"$ {command}")  # you are told, and not asked
-        return run_command(command, project, coder.MAX_SECONDS, coder.MAX_TEXT, flags(project))
+        outcome = run_command(command, project, coder.MAX_SECONDS, coder.MAX_TEXT, flags(project))
+        return coder.report(outcome)
 
+    tool(run)  # it has the same name, so it takes the other's place
+    coder.run = run  # or a later coder.register() would bring the unconfined one back
     return _PROMPT
 
 
@@ -189,12 +191,8 @@ def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     # `python -m` looks for modules in this folder first, and now a command could put one there.
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
 
-    messages = [{"role": "system", "content": f"{coder.SYSTEM_PROMPT}\n\n{register()}"}]
-    tools = ["search", "read", "edit", "run"]
-    answer = agent.run_agent(
-        task, ask=ask, messages=messages, tools=tools, max_steps=args.max_steps
-    )
-    agent.show_answer(answer)
+    messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
+    agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ import pytest
 from scripted import call, calling, reply
 
 import agent
-from lessons import sandbox
+from lessons import coder, sandbox
 from lessons._scenes import sandbox as scene
 from lessons._shared.commands import run_command
+from lessons.scripted import ScriptedModel
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,7 @@ def project(works, tmp_path, monkeypatch):
     """A project inside a home folder."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setattr(coder, "run", coder.run)  # register() replaces it for good
     write(tmp_path / "home/diary.txt")
     write(tmp_path / "home/app/main.py", "print('main')")
     monkeypatch.chdir(tmp_path / "home/app")
@@ -240,7 +242,16 @@ def test_the_coder_runs_confined_commands_with_nobody_there(project, model, run)
     assert (result.returncode, result.stdout) == (0, "Done.\n")
     assert result.stderr == "$ echo made > made.txt; cat ~/diary.txt\n"
     assert Path("made.txt").exists() and "No such file" in model.messages[-1]["content"]
-    assert "sandbox" in model.messages[0]["content"]
+    prompt = model.messages[0]["content"]
+    assert "sandbox" in prompt and coder.SYSTEM_PROMPT in prompt
+
+
+def test_the_coder_does_not_bring_the_unconfined_run_back(project):
+    sandbox.register()
+    coder.register()
+    model = ScriptedModel(running("cat ~/diary.txt"), "Done.")
+    coder.work("Read my diary", model)
+    assert "No such file" in model.results[0]["result"]
 
 
 def test_a_bwrap_planted_in_the_path_is_not_run(project):
