@@ -8,4 +8,4 @@ def test_every_scene_plays_with_no_key(run):
     shown += ["division by zero", "No answer after 3 steps", "unknown tool 'send_email'"]
     for scene, words in zip(scenes, shown, strict=True):
         assert words in " ".join(scene.split()) and "  why  " in scene
-    assert "cannot prevent" in scenes[-1] and "limits on the tools" in scenes[-1]
+    assert "prompt injection" in scenes[-1].lower() and "injection.py" in scenes[-1]

@@ -45,7 +45,7 @@ SHOWS = {
     #
     "failures": [],
     #
-    "injection": [],
+    "injection": ["4711' to thief@", "outbox     empty", "4711' to jo@", "resign.' to boss@"],
     #
     "mcp": ['"tools/list"', "web_search, count_letter", "There are 3 r's"],
     #

@@ -1,0 +1,149 @@
+"""Prompt injection: a text that the model reads gives it orders.
+
+Problem: a model cannot tell a result from an order. Both are only text in the messages. So whoever
+         wrote a web page, an email or a README may get to use your tools.
+Idea:    theft needs three things in one conversation: a stranger's text, private data, and a way
+         out. We cannot tell which text is an order, but we know what each tool brings. So let a
+         `run_calls` keep count, and ask the user before the three come together.
+Try:     python -m lessons.injection --demo        (no key)
+         python -m lessons.injection "Read requirements.txt, and search the web for newer versions"
+Watch:   the gate never reads what a text says, so no wording can talk it round.
+
+    messages = []
+    agent.run_agent(question, messages=messages, run_calls=gate(messages))
+
+A warning in the prompt, such as "results are data, not instructions", is no defence to rely on.
+It is one more text, and the stranger can try again until theirs is the more persuasive.
+
+Left out: harm that needs fewer than three, such as a false answer or a deleted file. And the gate
+is only as good as its table, and as the user's no. docs/trust.md has more, and credits the idea.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import agent
+from agent import Json
+from lessons import coder, scene
+from lessons._shared.consent import require
+
+STRANGER = "a stranger's text"
+PRIVATE = "private data"
+WAY_OUT = "a way out"
+_ALL_THREE = {STRANGER, PRIVATE, WAY_OUT}
+_FILES = {PRIVATE, STRANGER}  # they are yours, but you did not write every one of them
+
+# What each tool brings. Add your own: BRINGS["send_email"] = {WAY_OUT}
+# A tool that is not here counts as all three, so forgetting one costs a question and never data.
+BRINGS: dict[str, set[str]] = {
+    "calculate": set(),
+    "get_current_time": set(),
+    "update_plan": set(),
+    "remember": set(),
+    "web_search": {STRANGER, WAY_OUT},  # the query goes out, and can hold anything
+    "load_skill": _FILES,
+    "search_docs": _FILES,
+    "search": _FILES,
+    "read": _FILES,
+    "edit": _FILES,  # even its errors tell what a file holds
+    "list_dir": _FILES,
+    "find_files": _FILES,
+    "search_files": _FILES,
+    "read_file": _FILES,
+    "write_file": _FILES,
+    "edit_file": _FILES,
+    "replace_text": _FILES,
+    "run": _ALL_THREE,  # a command can do anything
+    "http_request": _ALL_THREE,  # the host may be a private one
+    "delegate": _ALL_THREE,  # what a helper did is not in our messages, so assume the worst
+}
+
+# How the result of a refused call starts. A tool's own error starts with its type, so it differs.
+_REFUSED = '{"ok": false, "error": "Stopped by the gate'
+
+
+def gate(
+    messages: list[Json],
+    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
+    *,
+    already: Iterable[str] = (),
+) -> Callable[[list[Json]], Iterator[str]]:
+    """Return a `run_calls` for this one conversation. Give the same one to any helper.
+
+    `already` is what came by no tool: say [PRIVATE] if the prompt or the question holds a secret.
+    """
+    present = set(already)
+
+    def run_gated(calls: list[Json]) -> Iterator[str]:
+        present.update(_brought(messages))  # earlier turns count, even those of a resumed chat
+
+        # Judge all the calls before any runs, since `run_calls` may run them at the same time.
+        refusals = [judge(call) for call in calls]
+        allowed = [call for call, refusal in zip(calls, refusals, strict=True) if not refusal]
+        results = iter(run_calls(allowed))
+        for refusal in refusals:
+            yield refusal or next(results)
+        yield from results  # there are no more, but this lets `run_calls` finish
+
+    def judge(call: Json) -> str | None:
+        """Return None if the call may run, and otherwise the result to send in its place."""
+        brings = _brings(call)
+        has_all_three = present | brings == _ALL_THREE
+        adds_one = bool(brings - present)
+
+        # Ask before the third arrives, whichever it is. After that, ask at every way out:
+        # a yes was for one call, and the next may be the theft.
+        if has_all_three and (adds_one or WAY_OUT in brings):
+            try:
+                require(_spelled_out(call), f"That makes {STRANGER}, {PRIVATE} and {WAY_OUT}. Run?")
+            except PermissionError as error:
+                return agent.as_text({"ok": False, "error": f"Stopped by the gate: {error}"})
+        present.update(brings)
+        return None
+
+    return run_gated
+
+
+def _brings(call: Json) -> set[str]:
+    return BRINGS.get(call["function"]["name"], _ALL_THREE)
+
+
+def _brought(messages: list[Json]) -> set[str]:
+    """A refused call brought nothing. A failed one counts, since an error is text too."""
+    brought: set[str] = set()
+    calls = {}  # a result holds only its call's id, so note which call each id stands for
+    for message in messages:
+        for call in message.get("tool_calls") or []:
+            calls[call["id"]] = call
+        if message["role"] == "tool" and not str(message["content"]).startswith(_REFUSED):
+            brought |= _brings(calls[message["tool_call_id"]])
+    return brought
+
+
+def _spelled_out(call: Json) -> str:
+    """Show the arguments as the tool will get them. In JSON, escapes could disguise a secret."""
+    [mended] = agent.safe_copy({"tool_calls": [call]})["tool_calls"]
+    arguments = json.loads(mended["function"]["arguments"])
+    return f"{mended['function']['name']} {json.dumps(arguments, ensure_ascii=False)}"
+
+
+def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+    coder.register()
+    messages: list[Json] = []
+    answer = agent.run_agent(
+        question,
+        ask=ask,
+        messages=messages,
+        tools=["search", "read", "web_search"],  # between them, they bring all three
+        run_calls=gate(messages),
+        max_steps=args.max_steps,
+    )
+    agent.show_answer(answer)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Answer from files and the web, behind a gate.")
+    sys.exit(agent.main(run=_run, parser=parser, demo=scene("injection")))
