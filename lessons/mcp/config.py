@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import agent
 from agent import AgentError, Json
@@ -27,15 +27,16 @@ class File(NamedTuple):
 def read(path: Path) -> File:
     """A faulty server is left out, with a warning. It is an error if that leaves none."""
     try:
-        listed = _find_servers(_load(path))
-        return File(list(listed), _usable(listed, path))
+        document = _load(path)
+        listed = _find_servers(document, path)
+        return File(list(listed), _usable(_wanted(listed, document), path))
     except OSError as error:
         raise AgentError(f"Cannot read {path}: {error.strerror}. Check --mcp.", 2) from None
     except (ValueError, RecursionError) as error:
         raise AgentError(f"Cannot use {path}: {agent.cut(str(error), 2000)}.", 2) from None
 
 
-def _find_servers(document: object) -> Json:
+def _find_servers(document: object, path: Path) -> Json:
     match document:
         case {"mcpServers": _, "servers": _}:
             raise ValueError('it has both "mcpServers" and "servers". Put all under one')
@@ -43,13 +44,35 @@ def _find_servers(document: object) -> Json:
             return listed
         case {"servers": dict(listed)} | {"mcp": {"servers": dict(listed)}}:  # VS Code's two files
             return listed
-        case dict(listed) if any(map(_is_server, listed.values())):  # a Claude Code plugin's
-            return listed
+        # A Claude Code plugin's file is a bare list. But settings hold other commands and urls too.
+        case dict(listed) if "settings" not in path.name.lower():
+            if all(map(_is_server, listed.values())):
+                return listed
     raise ValueError('write it as {"mcpServers": {"NAME": {"command": "..."}}}')
 
 
 def _is_server(value: object) -> bool:
-    return isinstance(value, dict) and ("command" in value or "url" in value)
+    if not isinstance(value, dict) or value.get("type") == "command":  # as a status line has
+        return False
+    return "command" in value or "url" in value
+
+
+def _wanted(listed: Json, document: Json) -> Json:
+    """Qwen Code and Gemini CLI switch servers off in two lists of names."""
+    match document:
+        case {"mcp": dict(lists)}:
+            allowed = _matching(listed, lists.get("allowed", ["*"]))
+            excluded = _matching(listed, lists.get("excluded", []))
+            return {name: listed[name] for name in allowed if name not in excluded}
+    return listed
+
+
+def _matching(listed: Json, patterns: object) -> list[str]:
+    if not isinstance(patterns, list):
+        raise ValueError('under "mcp", write "allowed" and "excluded" as lists, in [ ]')
+    either = "|".join(re.escape(str(each).strip()) for each in patterns)
+    either = either.replace(r"\*", ".*").replace(r"\?", ".")  # the two wildcards
+    return [name for name in listed if re.fullmatch(either, name, re.IGNORECASE)]
 
 
 def _usable(listed: Json, path: Path) -> dict[str, "Settings"]:
@@ -75,7 +98,7 @@ def _usable(listed: Json, path: Path) -> dict[str, "Settings"]:
 # ---- From bytes to JSON ----
 
 
-def _load(path: Path) -> object:
+def _load(path: Path) -> Any:
     with path.open("rb") as file:
         data = file.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:

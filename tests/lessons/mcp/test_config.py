@@ -43,6 +43,41 @@ def test_other_places_for_the_list(layout):
     assert config.read(Path("mcp.json")).usable["s"].command == "a"
 
 
+LINE = {"type": "command", "command": "a"}
+
+
+@pytest.mark.parametrize(
+    "name, document",
+    [
+        ("settings.json", {"statusLine": LINE, "model": "m"}),
+        ("settings.local.json", {"statusLine": {"command": "a"}}),
+        ("copy.json", {"statusLine": LINE}),
+        ("package.json", {"name": "p", "repository": {"url": "http://127.0.0.1/p"}}),
+    ],
+)
+def test_another_command_or_url_is_no_server(name, document):
+    Path(name).write_text(json.dumps(document))
+    with pytest.raises(AgentError, match="mcpServers"):
+        config.read(Path(name))
+
+
+@pytest.mark.parametrize(
+    "lists, wanted",
+    [
+        ({"excluded": ["Git"]}, ["gitlab", "a.[b]"]),
+        ({"excluded": ["git*"], "other": 1}, ["a.[b]"]),
+        ({"excluded": []}, ["git", "gitlab", "a.[b]"]),
+        ({"allowed": ["git", "a.[b]"], "excluded": ["a.[b]"]}, ["git"]),
+    ],
+)
+def test_the_lists_that_switch_servers_off(lists, wanted):
+    servers = dict.fromkeys(["git", "gitlab", "a.[b]"], {"command": "a"})
+    document = {"mcpServers": servers, "mcp": lists, "statusLine": LINE}
+    Path("settings.json").write_text(json.dumps(document))
+    file = config.read(Path("settings.json"))
+    assert (file.names, list(file.usable)) == (list(servers), wanted)
+
+
 def test_a_faulty_server_is_left_out_with_a_warning(capsys):
     save({"s": {"command": "a", "agrs": []}, "t": {"command": "b"}, "u": {"enabled": False}})
     file = config.read(Path("mcp.json"))
@@ -77,6 +112,8 @@ BAD_FILES = {
     'write it as {"mcpServers"': b'{"mcpservers": {}}',
     "Put all under one": b'{"mcpServers": {}, "servers": {}}',
     "no server that is switched on": b'{"mcpServers": {}}',
+    "is switched on. Add one": b'{"mcpServers": {"s": {"command": "a"}}, "mcp": {"allowed": []}}',
+    "as lists": b'{"mcpServers": {"s": {"command": "a"}}, "mcp": {"excluded": "s"}}',
     "'s' is there twice": b'{"mcpServers": {"s": {}, "s": {}}}',
     "in the server 's', give a": one("python"),
     'give a "command"': one({"comand": "a"}),
