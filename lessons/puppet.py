@@ -5,6 +5,7 @@ Idea:    the loop takes any function as its `ask`. This one shows you the reques
          reply from your keyboard. The loop and the tools are the real ones.
 Try:     python -m lessons.puppet "What is 1234 * 5678?"        (no key; or watch with --demo)
          python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
+         python -m lessons.puppet --run lessons/plan.py "Plan a picnic"     (or memory, subagent)
 Watch:   every request holds everything again. Then misbehave: leave out the last brace, make up a
          tool, or give an answer that the result does not support. Which does the loop notice?
 
@@ -28,6 +29,13 @@ You are the model. Reply to each request with one of these:
   several calls    one to a line, with & at the end of all but the last
   the answer       anything else"""
 _AS_JSON = 'Nothing was sent. Give the arguments as JSON: calculate {"expression": "6 * 7"}'
+
+# Patterns for what you type. The wide ｛ and （ are from a Chinese keyboard.
+_NAME = r"([A-Za-z0-9_.-]+)"
+_FROM_A_BRACE = r"\s*([{｛].*)"
+_START_OF_JSON = r"""\{\s*["'}]"""  # unlike the { in "Both {1, 2} and {3}"
+_IN_BRACKETS = r"\s*[(（].*[)）]"
+_A_BARE_VALUE = r"""\s+["'\d].*"""
 
 
 def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> Json:
@@ -64,11 +72,11 @@ def _read_reply(names: list[str]) -> Json:
 
 def _as_call(line: str, names: list[str]) -> Json | None:
     """A call is a name and then a {. Finding the faults in it is the loop's job."""
-    found = re.fullmatch(r"([A-Za-z0-9_.-]+)\s*([{｛].*)", line)  # ｛ is from a Chinese keyboard
+    found = re.fullmatch(_NAME + _FROM_A_BRACE, line)
     if not found:
         return None
     name, arguments = found.groups()
-    looks_like_json = re.match(r"""\{\s*["'}]""", arguments)  # unlike "Both {1, 2} and {3}"
+    looks_like_json = re.match(_START_OF_JSON, arguments)
     if name in names or looks_like_json:
         return {"name": name, "arguments": arguments}
     return None
@@ -76,7 +84,7 @@ def _as_call(line: str, names: list[str]) -> Json | None:
 
 def _is_miswritten(line: str, names: list[str]) -> bool:
     """Whoever types calculate("6*7") or calculate 6*7 does not mean it for the answer."""
-    found = re.fullmatch(r"""([\w.-]+)(\s*[(（].*[)）]|\s+["'\d].*)""", line)
+    found = re.fullmatch(f"{_NAME}({_IN_BRACKETS}|{_A_BARE_VALUE})", line)
     return found is not None and found[1] in names
 
 
