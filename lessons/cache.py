@@ -22,6 +22,7 @@ The reply costs money too. To stream, put the Meter outside `streamed`.
 """
 
 import argparse
+import copy
 import os
 import sys
 from collections.abc import Callable
@@ -45,6 +46,7 @@ class Meter:
         self.fresh = 0
         self._ask = ask
         self._show = show
+        self._writer = _Writer()
         self._earlier = [""]  # the requests that the server has read, newest first
 
     @property
@@ -53,7 +55,9 @@ class Meter:
         return self.fresh + self.cached * CACHED_PRICE
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
-        text = _as_one_text(options.get("tools", agent.TOOL_SCHEMAS), messages)
+        # The model reads one string, and the tools come near its start.
+        tools = options.get("tools", agent.TOOL_SCHEMAS) or []
+        text = self._writer.as_one_text([*tools, *messages])
         response = self._ask(messages, **options)
 
         # The whole idea: what is cached is the longest start shared with an earlier request.
@@ -72,11 +76,6 @@ class Meter:
         others = [earlier for earlier in self._earlier if not text.startswith(earlier)]
         self._earlier = [text, *others]
         return response
-
-
-def _as_one_text(tools: list[Json] | None, messages: list[Json]) -> str:
-    """The model reads one string, and the tools come near its start."""
-    return "".join(agent.as_text(part) for part in [*(tools or []), *messages])
 
 
 def _shared_start(earlier: str, text: str) -> int:
@@ -103,6 +102,23 @@ def _server_count(response: Any) -> str:
     if usage is None or usage.cached is None:
         return "server: no count"  # which is not the same as 0
     return f"server: {usage.cached / usage.sent:.0%}, {usage.cached:,} of {usage.sent:,} tokens"
+
+
+class _Writer:
+    """Joins the JSON of a request's parts. That is slow, so it keeps the last request's text."""
+
+    def __init__(self) -> None:
+        self._parts: list[Json] = []
+        self._text = ""
+
+    def as_one_text(self, parts: list[Json]) -> str:
+        if parts[: len(self._parts)] != self._parts:
+            self._parts = []
+            self._text = ""
+        added = parts[len(self._parts) :]
+        self._parts += copy.deepcopy(added)  # copies, so that an edit in place is noticed
+        self._text += "".join(agent.as_text(part) for part in added)
+        return self._text
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:

@@ -25,9 +25,9 @@ _FAULTS = {
 }
 
 
-def as_text(value: object, **options: Any) -> str:
+def as_text(value: object, indent: int | None = 2, **options: Any) -> str:
     """The options go to json.dumps."""
-    text = json.dumps(value, ensure_ascii=False, indent=2, **options)
+    text = json.dumps(value, ensure_ascii=False, indent=indent, **options)
     # This hides the API key. Its escapes are JSON's own, so all else reads back unchanged.
     return agent.printable_answer(text)
 

@@ -41,8 +41,8 @@ class _Recording(BaseModel, strict=True):
     responses: list[Any]
 
 
-def save(path: Path, recording: Json) -> None:
-    json_file.save(path, recording, default=str)
+def save(path: Path, recording: Json, indent: int | None = 2) -> None:
+    json_file.save(path, recording, default=str, indent=indent)
 
 
 def load(path: Path) -> Json:

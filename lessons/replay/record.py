@@ -33,7 +33,8 @@ def record(
 
     def recording_ask(messages: list[Json], tools: list[Json]) -> Any:
         recording["tools"] = tools
-        file.save(path, recording)  # first, so that a bad path is found before you have paid
+        # Save first, so that a bad path is found before you have paid. An indent would be slow.
+        file.save(path, recording, indent=None)
         response = ask(messages, tools=tools)
         responses.append(response)
         return response

@@ -45,6 +45,14 @@ def test_all_is_fresh_from_the_first_changed_character(meter, lines):
     assert "10:4>>1<<" in lines[2] and "10:4>>2<<" in lines[3]
 
 
+def test_an_edit_in_place_is_fresh(meter, lines):
+    messages = [user("one")]
+    meter(messages)
+    messages[0]["content"] = "two"
+    meter(messages)
+    assert ">>t<<wo" in lines[-1]
+
+
 def test_the_tools_come_first(meter):
     meter([user("long " * 999)])
     meter([user("long " * 999)], tools=agent.TOOL_SCHEMAS[1:])
