@@ -41,9 +41,10 @@ MAX_SECONDS = 60  # for a command
 
 
 def register() -> str:
-    """Put the four tools into agent.py's tables. Return what the prompt must say of them."""
+    """Make sure that the four tools are offered. Return what the prompt must say of them."""
     for function in (search, read, edit, run):
-        tool(function)  # its docstring and annotations become the schema that the model reads
+        if function.__name__ not in agent.TOOL_FUNCTIONS:  # a `run` of your own stays
+            tool(function)
     return SYSTEM_PROMPT
 
 
@@ -51,14 +52,15 @@ def work(
     task: str, ask: Callable[..., Any], *, messages: list[Json] | None = None, **options: Any
 ) -> str:
     """The whole agent: a prompt, four tools, and the loop that you know."""
-    messages = add_to_prompt(messages, SYSTEM_PROMPT, opening="")
-    tools = ["search", "read", "edit", "run"]  # registered when this file was imported
+    messages = add_to_prompt(messages, register(), opening="")
+    tools = ["search", "read", "edit", "run"]
     return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
 
 # ---- The four tools ----
 
 
+@tool  # puts it into agent.py's tables. The model reads its docstring, and its parameters.
 def search(text: str) -> str:
     """Find the lines that hold this exact text, in the project's UTF-8 files."""
     found = []
@@ -74,6 +76,7 @@ def search(text: str) -> str:
     return result
 
 
+@tool
 def read(path: str, part: int = 1) -> str:
     """Return a file's text."""
     text = hide_keys(_load(path))  # if the file holds your API key, the model gets "[API key]"
@@ -92,6 +95,7 @@ def read(path: str, part: int = 1) -> str:
     return piece
 
 
+@tool
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new. An empty old makes a file."""
     file = inside(path)  # raises if the path leads out of this folder, or to .env or .git
@@ -115,6 +119,7 @@ def edit(path: str, old: str, new: str) -> str:
     return "Edited. Now run the tests."
 
 
+@tool
 def run(command: str) -> str:
     """Run a shell command, if the user agrees. Return its output and its status."""
     approve(command)  # shows it and asks. A no raises an error, and the model reads that.
@@ -172,8 +177,6 @@ def _show_diff(path: str, before: str, after: str) -> None:
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     agent.show_answer(work(task, ask, max_steps=args.max_steps))
 
-
-register()
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work on the code in this folder.")

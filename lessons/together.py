@@ -15,7 +15,7 @@ Copy this file to start a project of your own. Other pages join in one of three 
     another `run_calls`       agent.run_agent(..., run_calls=run_parallel)
 
 Left out: a chat, and undo (commit first). A COMMAND THAT YOU APPROVE IS NOT CONFINED, unless you
-put sandbox.register() in place of coder.register().
+add sandbox.register() to the paragraphs.
 """
 
 import argparse

@@ -334,7 +334,7 @@ def test_a_model_at_a_server_gets_the_prompt_and_only_the_four_tools(coder, mode
     assert names == ["search", "read", "edit", "run"]
 
 
-def test_work_keeps_a_tool_that_was_replaced(coder):
+def test_registering_keeps_a_tool_that_was_replaced(coder):
     agent.TOOL_FUNCTIONS["run"] = lambda command: "confined"
     model = ScriptedModel(call("run", '{"command": "ls"}'), "Done.")
     coder.work("List them", model)
