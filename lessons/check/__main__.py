@@ -1,14 +1,13 @@
 """The command line: a report on one program, or a table of many."""
 
 import argparse
-import glob
 import signal
 import sys
 from pathlib import Path
 
 import agent
 from lessons import scene
-from lessons.check import report, table
+from lessons.check import report, roll, table
 from lessons.check.chapters import CHAPTERS
 from lessons.check.stage import Chapter
 
@@ -18,24 +17,8 @@ def _check(
 ) -> int:
     if len(paths) == 1 and paths[0].is_file() and not csv_path:
         return report.show(paths[0], timeout, chapters)
-    programs = [program for path in paths for program in _programs_at(path)]
-    return table.show(list(dict.fromkeys(programs)), timeout, csv_path)
-
-
-def _programs_at(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if path.is_dir():
-        found = [each for each in path.glob("[!.]*") if each.suffix.lower() == ".py"]
-        advice = f'It holds no .py file either. For a folder each, try "{path / "*" / "*.py"}".'
-    else:
-        found = [Path(name) for name in glob.glob(str(path))]  # Windows leaves a * to us
-        advice = "Name your program, as in my_agent.py."
-
-    programs = sorted(each for each in found if each.is_file())
-    if not programs:
-        raise agent.AgentError(f"{path} is not a file. {advice}", 2)
-    return programs
+    programs, missing = roll.programs_at(paths)
+    return table.show(programs, timeout, csv_path, chapters, missing)
 
 
 def _task(chapter: Chapter) -> str:

@@ -1,4 +1,4 @@
-"""Tell whether a program is a near copy of one that this project publishes.
+"""Tell whether a program is a near copy of a classmate's, or of one that we publish.
 
 Programs are compared by their phrases, which are short runs of words and signs. Comments, layout
 and the names of variables are left out, since those are the first things that a copier changes.
@@ -6,6 +6,7 @@ and the names of variables are left out, since those are the first things that a
 
 import ast
 import functools
+import itertools
 import re
 import warnings
 from pathlib import Path
@@ -13,8 +14,10 @@ from pathlib import Path
 import agent
 
 _PHRASE = 8  # words and signs
-_OF_THE_FILE = 0.5  # this much of a file must be from agent.py
+_OF_THE_FILE = 0.5  # this much of a file must be from agent.py, or from solution.py
 _OF_THE_SOLUTION = 0.9  # this much of the solution must be in a file: honest mends come close
+_OF_A_CLASSMATE = 0.8  # this much of the smaller of two files must be in the other
+_FEWEST = 200  # phrases of its own: small mends of first.py are all alike
 
 # From docs/solutions.md, which an installed copy does not have.
 _SOLUTION_10 = """\
@@ -33,33 +36,80 @@ for call in reply.tool_calls:
 _Phrases = set[tuple[str, ...]]
 
 
-def original_of(path: Path) -> str:
-    """Return "agent.py", "solution 10" or nothing."""
-    try:
-        phrases = _phrases(path.read_bytes())
-    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
-        return ""  # Python cannot run it either
+def originals(paths: list[Path]) -> dict[Path, list[str]]:
+    """For each program, name all that it seems to copy. Classmates name each other."""
+    found = {path: [original_of(path), _imported_by(path)] for path in paths}
+    own = {path: _phrases_in(path) - _allowed() for path in paths}
+    for one, other in itertools.combinations(paths, 2):
+        fewer = min(len(own[one]), len(own[other]))
+        if fewer >= _FEWEST and len(own[one] & own[other]) >= _OF_A_CLASSMATE * fewer:
+            found[one].append(str(other))
+            found[other].append(str(one))
+    return {path: list(filter(None, names)) for path, names in found.items()}
 
-    from_agent, from_solution = _published()
-    if len(phrases & from_agent) > _OF_THE_FILE * len(phrases):
-        return "agent.py"
+
+def original_of(path: Path) -> str:
+    """Return "agent.py", "solution.py", "solution 10" or nothing."""
+    phrases = _phrases_in(path)
+    for name, published in _published().items():
+        if len(phrases & published) > _OF_THE_FILE * len(phrases):
+            return name
+    from_solution = _phrases(_parse(_SOLUTION_10)) - _allowed()
     if len(phrases & from_solution) > _OF_THE_SOLUTION * len(from_solution):
         return "solution 10"
     return ""
 
 
+def _imported_by(path: Path) -> str:
+    """A program that imports this project has left the work to it."""
+    modules = set()
+    for node in ast.walk(_tree_in(path)):
+        match node:
+            case ast.Import(names):
+                modules |= {each.name.partition(".")[0] for each in names}
+            case ast.ImportFrom(str(module), level=0):
+                modules.add(module.partition(".")[0])
+
+    neighbour = path.with_name("agent.py")
+    has_own_agent = neighbour.is_file() and original_of(neighbour) != "agent.py"
+    if "lessons" in modules or ("agent" in modules and not has_own_agent):
+        return "this project, which it imports"
+    return ""
+
+
 @functools.cache
-def _published() -> tuple[_Phrases, _Phrases]:
+def _allowed() -> _Phrases:
     """Learners are told that they may start from first.py, so its phrases count for nothing."""
-    allowed = _phrases((Path(__file__).parent.parent / "first.py").read_bytes())
-    from_agent = _phrases(Path(agent.__file__).read_bytes())
-    return from_agent - allowed, _phrases(_SOLUTION_10) - allowed
+    return _phrases_in(Path(__file__).parent.parent / "first.py")
 
 
-def _phrases(source: str | bytes) -> _Phrases:
+@functools.cache
+def _published() -> dict[str, _Phrases]:
+    paths = [Path(agent.__file__), Path(__file__).with_name("solution.py")]
+    return {path.name: _phrases_in(path) - _allowed() for path in paths}
+
+
+def _phrases_in(path: Path) -> _Phrases:
+    try:
+        return _phrases(_tree_in(path))
+    except (RecursionError, ValueError):  # nested too deeply, or a number too long to print
+        return set()
+
+
+def _tree_in(path: Path) -> ast.Module:
+    try:
+        return _parse(path.read_bytes())
+    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+        return _parse("")  # Python cannot run it either
+
+
+def _parse(source: str | bytes) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # such as of a "\d" in the student's code
-        tree = ast.parse(source)
+        return ast.parse(source)
+
+
+def _phrases(tree: ast.Module) -> _Phrases:
     for node in ast.walk(tree):
         match node:
             case ast.Name():

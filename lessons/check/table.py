@@ -2,72 +2,108 @@
 
 import csv
 import io
+import os
 import re
 import sys
+import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import agent
 from lessons._shared.atomic import write_atomically
+from lessons._shared.terminal import warn
 from lessons.check import copies, report
 from lessons.check.chapters import CHAPTERS
-
-_STAGES = CHAPTERS[0].stages
+from lessons.check.stage import Chapter
 
 _LIBRARIES = {*sys.stdlib_module_names, "openai", "dotenv", "pydantic", "requests", "httpx"}
 
 
 class _Row(NamedTuple):
     name: str
-    marks: list[str]
-    copy_of: str
+    marks: list[list[str]]  # a list for each chapter
+    failure: str  # the first
+    copy_of: str = ""
 
     @property
-    def passed(self) -> int:
-        return self.marks.count("pass")
+    def scores(self) -> list[int]:
+        return [marks.count("pass") for marks in self.marks]
 
 
-def show(paths: list[Path], timeout: float, csv_path: Path | None) -> int:
-    """Print the table, and return the exit status."""
+def show(
+    paths: list[Path],
+    timeout: float,
+    csv_path: Path | None,
+    chapters: Sequence[Chapter] = CHAPTERS[:1],
+    missing: dict[Path, str] | None = None,
+) -> int:
+    """Print the table, and return the exit status. Each folder in `missing` gets a row too."""
     if csv_path:
         _check_writable(csv_path)  # now, and not after the whole class has been graded
     _warn_of_hidden_libraries(paths)
+    originals = copies.originals(paths)
+    missing = missing or {}
 
-    print("Checking each program against a scripted model. The stages are:")
-    for number, stage in enumerate(_STAGES, 1):
-        print(f"  {number}. {stage.title}")
-    print()
-    _print_row([str(number) for number in range(1, len(_STAGES) + 1)], "passed", "copy of", "file")
+    print("Checking each program against a scripted model.\n")
+    _print_columns([f"ch. {chapter.number}" for chapter in chapters], "file")
+    rows: list[_Row] = []
+    try:
+        for path in [*paths, *missing]:
+            if path in missing:
+                skipped = [["skip"] * len(chapter.stages) for chapter in chapters]
+                rows.append(_Row(_one_line(path), skipped, _one_line(missing[path])))
+            else:
+                rows.append(_grade(path, timeout, chapters, originals[path]))
+            _print_row(rows[-1])
+    except KeyboardInterrupt:
+        warn(f"stopped after {len(rows)} of {len(paths) + len(missing)} rows.")
+        raise
+    finally:
+        if csv_path and rows:
+            _save(csv_path, rows, chapters)
 
-    rows = []
-    for path in paths:
-        marks = [verdict.mark for verdict in report.grade(path, timeout)]
-        row = _Row(_name(path), marks, copies.original_of(path))
-        _print_row(row.marks, str(row.passed), row.copy_of, row.name)
-        rows.append(row)
-
-    perfect = sum(row.passed == len(_STAGES) for row in rows)
-    print(f"\n{perfect} of {len(rows)} passed every stage. Check a file alone to see why it fails.")
-    if csv_path:
-        _save(csv_path, rows)
+    perfect = sum(not row.failure for row in rows)
+    print(f"\n{perfect} of {len(rows)} passed every stage. Check a file alone to see all of it.")
     return 0 if perfect == len(rows) else 1
+
+
+def _grade(path: Path, timeout: float, chapters: Sequence[Chapter], copy_of: list[str]) -> _Row:
+    marks = []
+    failures = []
+    for chapter in chapters:
+        verdicts = list(report.grade(path, timeout, chapter))
+        marks.append([verdict.mark for verdict in verdicts])
+        for number, (mark, remarks) in enumerate(verdicts, 1):
+            if mark == "FAIL":
+                stage = f"{chapter.number}.{number} {chapter.stages[number - 1].title}"
+                failures.append(f"{stage}: expected {remarks['expected']}; came {remarks['came']}")
+    first_failure = failures[0] if failures else ""
+    return _Row(_one_line(path), marks, _one_line(first_failure), _one_line(", ".join(copy_of)))
 
 
 def _warn_of_hidden_libraries(paths: list[Path]) -> None:
     """Python looks beside a program first, so one student's openai.py would fail the others."""
     for path in paths:
         if path.stem in _LIBRARIES:
-            problem = f"{_name(path)} hides the library {path.stem} from the programs beside it"
-            print(f"Warning: {problem}. Rename it, and check again.", file=sys.stderr)
+            problem = f"{_one_line(path)} hides the library {path.stem} from the programs beside it"
+            warn(f"{problem}. Rename it, and check again.")
 
 
-def _name(path: Path) -> str:
-    return re.sub(r"[\n\t]", " ", agent.printable(str(path)))
+def _one_line(text: object) -> str:
+    return re.sub(r"[\n\t]", " ", agent.printable(str(text)))
 
 
-def _print_row(marks: list[str], passed: str, copy_of: str, name: str) -> None:
-    stages = "".join(f"{mark:6}" for mark in marks)
-    print(f"{stages}{passed:8}{copy_of:13}{name}")  # the name is last, as its width can be any
+def _print_row(row: _Row) -> None:
+    _print_columns([f"{marks.count('pass')}/{len(marks)}" for marks in row.marks], row.name)
+    if row.copy_of:
+        print(f"    copy of: {row.copy_of}")
+    for line in textwrap.wrap(row.failure, 95, max_lines=3, placeholder=" ..."):
+        print(f"    {line}")
+
+
+def _print_columns(scores: list[str], name: str) -> None:
+    print("".join(f"{score:7}" for score in scores) + name, flush=True)  # a name has any width
 
 
 # ---- The CSV file ----
@@ -76,18 +112,25 @@ def _print_row(marks: list[str], passed: str, copy_of: str, name: str) -> None:
 def _check_writable(path: Path) -> None:
     if path.suffix.lower() != ".csv":  # or `--csv a.py b.py` would write over a student's work
         raise agent.AgentError(f"Give --csv a name that ends in .csv, not {path}.", 2)
+    is_new = not os.path.lexists(path)
     try:
         path.open("ab").close()
+        if is_new:
+            path.unlink()
     except OSError as error:
         raise _cannot_save(path, error) from None
 
 
-def _save(path: Path, rows: list[_Row]) -> None:
+def _save(path: Path, rows: list[_Row], chapters: Sequence[Chapter]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["File", *[stage.title for stage in _STAGES], "Passed", "Copy of"])
+    stages = [stage.title for chapter in chapters for stage in chapter.stages]
+    titles = [f"Chapter {chapter.number}" for chapter in chapters]
+    writer.writerow(["File", *stages, "Passed", "Copy of", *titles, "First failure"])
     for row in rows:
-        writer.writerow([_never_a_formula(row.name), *row.marks, row.passed, row.copy_of])
+        name, copy_of = _never_a_formula(row.name), _never_a_formula(row.copy_of)
+        marks = [mark for marks in row.marks for mark in marks]
+        writer.writerow([name, *marks, sum(row.scores), copy_of, *row.scores, row.failure])
     try:
         write_atomically(path, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM
     except OSError as error:
@@ -96,7 +139,7 @@ def _save(path: Path, rows: list[_Row]) -> None:
 
 def _never_a_formula(name: str) -> str:
     """A spreadsheet would run =1+1.py. It shows ./=1+1.py, which names the same file."""
-    return name if re.match(r"[\w./\\]", name) else f"./{name}"
+    return name if re.match(r"[\w./\\]|$", name) else f"./{name}"
 
 
 def _cannot_save(path: Path, error: OSError) -> agent.AgentError:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 from conftest import PROJECT
-from students import FIRST, STUDENT, first_py_with, solution_10
+from students import FIRST, SOLUTION, STUDENT, first_py_with, solution_10, write
 
-from lessons.check.copies import original_of
+from lessons.check.copies import original_of, originals
 
 AGENT = (PROJECT / "agent.py").read_text("utf-8")
 OPENING = AGENT[: AGENT.index("# ==== Part 3")]
@@ -35,6 +35,10 @@ def test_a_copy_of_agent_py(source):
 def test_a_copy_of_the_published_solution():
     source = solution_10()
     assert mark(source) == mark(disguised(source)) == "solution 10"
+
+
+def test_a_copy_of_the_reference_solution():
+    assert mark(SOLUTION) == mark(disguised(SOLUTION)) == "solution.py"
 
 
 ONE_TRY = """\
@@ -67,3 +71,28 @@ HONEST = {
 @pytest.mark.parametrize("name", HONEST)
 def test_honest_work_is_not_marked(name):
     assert mark(HONEST[name]) == ""
+
+
+def test_classmates_who_share_a_file_name_each_other_and_honest_ones_do_not():
+    padded = disguised(STUDENT) + "".join(f"\nprint({n}, {n} + 1)" for n in range(99))
+    sources = [STUDENT, padded, FIRST, FIRST, "", "", *[HONEST["first.py with every hint"]] * 2]
+    paths = [write({}, source, f"{n}.py") for n, source in enumerate(sources)]
+    assert list(originals(paths).values()) == [["1.py"], ["0.py"], *[[]] * 6]
+
+
+@pytest.mark.parametrize(
+    "source, neighbour, is_marked",
+    [
+        ("import os, agent as a", None, True),
+        ("def main():\n    from lessons.coder import work", None, True),
+        ("from agent import main", AGENT, True),
+        ("from agent import main", STUDENT, False),
+        ("import agents  # import agent", None, False),
+    ],
+    ids=["agent", "a lesson", "a copy beside it", "an agent.py of its own", "another library"],
+)
+def test_a_program_that_imports_this_project(source, neighbour, is_marked):
+    if neighbour:
+        write({}, neighbour, "agent.py")
+    path = write({}, source)
+    assert originals([path])[path] == ["this project, which it imports"] * is_marked

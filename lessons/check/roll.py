@@ -1,0 +1,82 @@
+"""Find a class's programs, and name whoever would be left out."""
+
+import glob
+import re
+from pathlib import Path
+
+import agent
+from lessons._shared.terminal import warn
+
+_WILDCARD = r"[*?[]"
+
+
+def programs_at(paths: list[Path]) -> tuple[list[Path], dict[Path, str]]:
+    """Return the programs, and each student's folder that has none, with what it has."""
+    programs = list(dict.fromkeys(program for path in paths for program in _matches(path)))
+    covered = {each for program in programs for each in (program, *program.parents)}
+
+    missing = {}
+    for path in paths:
+        for folder in _students_folders(path):
+            if folder not in covered:
+                held = ", ".join(each.name for each in _entries(folder)) or "nothing"
+                wanted = Path(*path.parts[len(folder.parts) :])
+                missing[folder] = agent.cut(f"There is no {wanted}. The folder holds {held}.")
+
+    for folder in _class_folders(paths):
+        for entry in _entries(folder):
+            if entry not in covered and entry not in missing and entry.suffix.lower() != ".csv":
+                warn(f"{entry} is not checked. If it is a student's work, rename it or move it.")
+    return programs, missing
+
+
+def _matches(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = [each for each in _entries(path) if each.suffix.lower() == ".py"]
+        advice = f'It holds no .py file either. For a folder each, try "{path / "*" / "*.py"}".'
+    else:
+        found = _glob(path)  # Windows leaves a * to us
+        advice = "Name your program, as in my_agent.py."
+
+    programs = [each for each in found if each.is_file()]
+    if not programs:
+        raise agent.AgentError(f"{path} is not a file. {advice}", 2)
+    return programs
+
+
+def _students_folders(path: Path) -> list[Path]:
+    """For class/*/my_agent.py, these are the folders that class/* matches."""
+    pattern = _up_to_a_wildcard(path)
+    if pattern is None or pattern == path:
+        return []
+    return [each for each in _glob(pattern) if each.is_dir() and each.name != "__pycache__"]
+
+
+def _class_folders(paths: list[Path]) -> list[Path]:
+    folders = []
+    for path in paths:
+        pattern = _up_to_a_wildcard(path)
+        if pattern:
+            folders.append(pattern.parent)
+        elif path.is_dir():
+            folders.append(path)
+        elif sum(each.name == path.name for each in paths) > 1:
+            folders.append(path.parent.parent)  # a shell has filled in class/*/my_agent.py
+    return list(dict.fromkeys(folders))
+
+
+def _up_to_a_wildcard(path: Path) -> Path | None:
+    for count, part in enumerate(path.parts, 1):
+        if re.search(_WILDCARD, part) and not Path(*path.parts[:count]).exists():
+            return Path(*path.parts[:count])
+    return None
+
+
+def _glob(pattern: Path) -> list[Path]:
+    return sorted(map(Path, glob.glob(str(pattern))))
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.glob("[!.]*") if each.name != "__pycache__")
