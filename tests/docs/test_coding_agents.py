@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 from conftest import PROJECT
@@ -44,27 +43,7 @@ def test_exercise_1(run, home):
     )
 
 
-def test_exercise_2(capsys):
-    seen = set()
-
-    def read_first(calls):
-        for call in calls:
-            # safe_copy puts "{}" in place of broken arguments, which the tool will then report.
-            function = agent.safe_copy({"tool_calls": [call]})["tool_calls"][0]["function"]
-            path = Path(str(json.loads(function["arguments"]).get("path"))).absolute()
-            if function["name"] == "edit" and path.exists() and path not in seen:
-                yield json.dumps({"ok": False, "error": "Read the file first."})
-                continue
-            [result] = agent.run_in_turn([call])
-            if function["name"] == "read" and json.loads(result)["ok"]:
-                seen.add(path)
-            yield result
-
-    exec(TARGETS[0], {"read_first": read_first})
-    assert capsys.readouterr().out == "[False, True, True]\n"
-
-
-def test_exercise_3(coder, capsys):
+def test_exercise_2(coder, capsys):
     def work_until(task, ask, script):
         errors = ""
         for _ in range(3):
@@ -76,7 +55,7 @@ def test_exercise_3(coder, capsys):
         raise agent.AgentError(errors)
 
     names = {"work_until": work_until}
-    exec(TARGETS[1], names)
+    exec(TARGETS[0], names)
     assert capsys.readouterr().out == "Now it is fixed.\n"
     assert "AssertionError" in names["model"].messages[1]["content"]
 
