@@ -41,9 +41,11 @@ MAX_SECONDS = 60  # for a command
 
 
 def register() -> str:
-    """Make sure that the four tools are offered. Return what the prompt must say of them."""
+    """Offer the four tools. Return what the prompt must say of them."""
+    # @tool has offered them already. This puts back any that was removed, but not one that was
+    # replaced, as sandbox.py replaces `run`.
     for function in (search, read, edit, run):
-        if function.__name__ not in agent.TOOL_FUNCTIONS:  # a `run` of your own stays
+        if function.__name__ not in agent.TOOL_FUNCTIONS:
             tool(function)
     return SYSTEM_PROMPT
 
@@ -52,7 +54,7 @@ def work(
     task: str, ask: Callable[..., Any], *, messages: list[Json] | None = None, **options: Any
 ) -> str:
     """The whole agent: a prompt, four tools, and the loop that you know."""
-    messages = add_to_prompt(messages, register(), opening="")
+    messages = add_to_prompt(messages, register(), opening="")  # our prompt, in place of agent.py's
     tools = ["search", "read", "edit", "run"]
     return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
@@ -64,7 +66,7 @@ def work(
 def search(text: str) -> str:
     """Find the lines that hold this exact text, in the project's UTF-8 files."""
     found = []
-    skipped: list[str] = []  # _texts fills this in
+    skipped: list[str] = []  # _texts notes here what it passes over, such as node_modules
     for path, content in _texts(skipped):
         for number, line in enumerate(content.split("\n"), 1):
             if text in line:
@@ -99,18 +101,18 @@ def read(path: str, part: int = 1) -> str:
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new. An empty old makes a file."""
     file = inside(path)  # raises if the path leads out of this folder, or to .env or .git
-    is_new = not old and not file.exists()
-    before = "" if is_new else _load(path, exact=True)
+    if not old and file.is_file() and file.stat().st_size:
+        raise ValueError(f"{path} exists already. Read it, and quote the text to replace as old.")
+    before = _load(path, exact=True) if old or file.exists() else ""
     old = _with_line_endings_of(before, old)
     new = _with_line_endings_of(before, new)
 
     # The model cannot point at a place, so it quotes it.
     if old not in before:
-        advice = f"Leave {STAND_IN} out of it." if STAND_IN in old else "Read the file again."
-        raise ValueError(f"old is not in {path}. {advice} You must copy old exactly.")
+        raise ValueError(f"old is not in {path}. {_how_to_quote(old)}")
     if before.find(old) != before.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
-    if old == new and not is_new:
+    if old == new and file.exists():
         raise ValueError("old and new are the same, so nothing would change.")
 
     after = before.replace(old, new)
@@ -167,6 +169,12 @@ def _with_line_endings_of(file_text: str, text: str) -> str:
     if "\r\n" in file_text:
         return text.replace("\r\n", "\n").replace("\n", "\r\n")
     return text
+
+
+def _how_to_quote(old: str) -> str:
+    if STAND_IN in old:  # what the model read in place of your key, so it is not in the file
+        return f"Leave {STAND_IN} out of it."
+    return "Read the file, and copy old from it exactly. If that fails, quote a single line."
 
 
 def _show_diff(path: str, before: str, after: str) -> None:

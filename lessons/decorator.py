@@ -11,7 +11,22 @@ Watch:   where each annotation, default and docstring line ends up in the schema
         return 2 * number
 
 A decorator is a function that is handed a function: `@tool` above `def double` means
-`double = tool(double)`. pydantic is a library that checks data against annotations.
+`double = tool(double)`. pydantic is a library that checks data against annotations. In short:
+
+    def tool(function):
+        definition = {
+            "name": function.__name__,
+            "description": function.__doc__,
+            "parameters": TypeAdapter(function).json_schema(),
+        }
+        agent.TOOL_SCHEMAS.append({"type": "function", "function": definition})
+        agent.TOOL_FUNCTIONS[function.__name__] = validate_call(function)
+        return function
+
+For `double`, json_schema() gives {"type": "object", "properties": {"number": {"type": "integer"}},
+"required": ["number"]}. validate_call gives a function that checks the arguments, and then calls
+yours. That is the whole idea. The real `tool` below adds options, a description for each
+parameter, and shorter errors.
 """
 
 import argparse
@@ -38,7 +53,9 @@ def tool(
     schema: Json | None = None,
 ) -> Callable[..., Any]:
     """Register a function, as `@tool` or `@tool(name=...)`. `schema` describes its parameters."""
-    if function is None:  # tool(name=...) comes first, and what it returns gets the function
+    # Under @tool(name="x"), Python runs tool(name="x")(double). So the first call has no function,
+    # and must return one that waits for it. partial makes that: `tool`, with the options filled in.
+    if function is None:
         return partial(tool, name=name, description=description, schema=schema)
     name = name or function.__name__
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
@@ -52,7 +69,7 @@ def tool(
     }
     _put_schema(name, {"type": "function", "function": definition})
     agent.TOOL_FUNCTIONS[name] = _with_short_errors(function)
-    return validate_call(function)  # for your own code: the same, but it checks its arguments
+    return validate_call(function)  # your own code calls this one, and gets pydantic's full errors
 
 
 def remove_tool(name: str) -> None:
@@ -77,6 +94,9 @@ def _derive_schema(function: Any, descriptions: dict[str, str]) -> Json:
     return schema
 
 
+# ---- Small helpers. You have seen the idea, and may stop here. ----
+
+
 def _with_short_errors(function: Any) -> Callable[..., Any]:
     """Wrap a function in a check of its arguments. The model is told of a bad one in one line."""
     checker = TypeAdapter(function)
@@ -84,7 +104,8 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
     @wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
         try:
-            return checker.validate_python(ArgsKwargs(args, kwargs))  # checks, and then calls
+            # To pydantic, to validate a function's arguments is to check them and then call it.
+            return checker.validate_python(ArgsKwargs(args, kwargs))
         except ValidationError as error:
             problems = []
             for problem in error.errors():
@@ -93,9 +114,6 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
             raise ValueError("; ".join(problems)) from None
 
     return checked
-
-
-# ---- Small helpers. You have seen the idea, and may stop here. ----
 
 
 def _put_schema(name: str, schema: Json) -> None:

@@ -29,7 +29,7 @@ from lessons.decorator import tool
 
 PROMPT = "When the user tells you something that later runs will need, call remember."
 
-_NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"]  # of these, a folder's first is read
+_NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"]  # in each folder, the first that exists
 _LONGEST_FILE = 32_768  # characters: you pay for all of it in every request
 _LONGEST_FACT = 500
 _MOST_FILES = 20_000  # that are looked through for a subfolder's instructions
@@ -54,7 +54,7 @@ def run_with_memory(question: str, *, messages: list[Json] | None = None, **opti
 def remember(fact: str) -> str:
     """Save one short fact for later runs, such as a preference of the user's."""
     text = with_fact(Path.cwd(), fact)
-    if text == _read_notes(Path.cwd()):
+    if text == _read_notes(Path.cwd()):  # nothing would change
         return "You had saved that already."
     save(Path("MEMORY.md"), text.encode())
 
@@ -69,7 +69,7 @@ def with_fact(folder: Path, fact: str) -> str:
     line = "- " + " ".join(fact.split())  # one line, so that it cannot pose as a new section
     if not fact.strip() or len(fact) > _LONGEST_FACT:
         raise ValueError(f"give one fact, of 1 to {_LONGEST_FACT} characters")
-    if agent.printable_answer(line) != line:  # it changes a text that holds either of these
+    if agent.printable_answer(line) != line:  # it had to hide or escape something
         raise ValueError("a fact may not hold the API key, or control characters")
 
     # A fact that is said again moves to the end, since a later note overrules an earlier one.
@@ -92,7 +92,10 @@ def notes(folder: Path) -> str:
 
 
 def instructions(folder: Path, may_read: Callable[[Path], bool] = lambda path: True) -> str:
-    """Return each AGENTS.md from the project's top down to this folder, so the nearest is last."""
+    """Return each AGENTS.md from the project's top down to this folder, so the nearest is last.
+
+    A file is left out if `may_read` says no to it. The assistant uses that for its --deny flag.
+    """
     folder = folder.resolve()
     folders = _folders_from_the_top(folder)
     top = folders[0]

@@ -97,7 +97,7 @@ def _last_plan(messages: list[Json]) -> str:
         for call in message.get("tool_calls", []):
             names[call["id"]] = call["function"]["name"]
         if message["role"] == "tool" and names[message["tool_call_id"]] == "update_plan":
-            outcome = json.loads(message["content"])
+            outcome = json.loads(message["content"])  # {"ok": true, "result": ...}, or an error
             if outcome["ok"]:
                 plan = outcome["result"]
     return plan

@@ -3,7 +3,7 @@
 Problem: you have twenty pages of know-how, and each request would pay for all of them.
 Idea:    send only each page's name and description. The model calls `load_skill` for the one
          that fits, and its text arrives as an ordinary tool result.
-Try:     python -m lessons.skills --demo        (no key; it needs the `lessons` extra)
+Try:     python -m lessons.skills --demo        (no key; it needs the library PyYAML)
          python -m lessons.skills --skills .claude/skills "Write the release notes"
 Watch:   the list in the system message, and how much the request grows after the call.
 
@@ -35,15 +35,15 @@ from lessons.decorator import remove_tool, tool
 
 _PART = 20_000  # characters in one result
 _LONGEST_FIELD = 1024  # characters in a name or a description
-_folders: dict[str, Path] = {}  # where each skill is, by its name
+_skill_folders: dict[str, Path] = {}  # where each skill is, by its name
 
 
 def register(folders: Iterable[Path]) -> str:
     """Offer the skills in these folders. Return the little that the prompt must say of them."""
-    _folders.clear()
+    _skill_folders.clear()
     lines = []
     for folder in folders:
-        found = _list_skills(folder)
+        found = _list_skills(folder)  # "- name: description" for each. It fills _skill_folders too.
         if not found:
             warn(f"--skills {folder} offers no skill. It should hold NAME/SKILL.md.")
         lines += found
@@ -63,16 +63,16 @@ def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
         file: SKILL.md, or a file that it names.
         start: 0, or where a long text said to go on.
     """
-    if name not in _folders:  # the name is only a key, and never part of a path
-        raise ValueError(f"no such skill; the skills are {', '.join(_folders)}")
-    text = _read(_folders[name], file)
+    if name not in _skill_folders:  # the name is only a key, and never part of a path
+        raise ValueError(f"no such skill; the skills are {', '.join(_skill_folders)}")
+    text = _read(_skill_folders[name], file)
     if not 0 <= start <= len(text):
         raise ValueError(f"start must be from 0 to {len(text)}")
 
     end = start + _PART
     part = text[start:end]
-    if file == "SKILL.md" and start == 0:  # the text may name a script that lies beside it
-        part = f"[This skill's paths start from {_folders[name].as_posix()}]\n{part}"
+    if file == "SKILL.md" and start == 0:  # if it says "run tidy.py", the model must know where
+        part = f"[This skill's paths start from {_skill_folders[name].as_posix()}]\n{part}"
     if end < len(text):
         part += f"\n[There is more: call again with start={end}]"
     return part
@@ -97,7 +97,7 @@ def _list_skills(folder: Path) -> list[str]:
             continue
         if fields.get("disable-model-invocation", "").lower().startswith("true"):
             continue  # its author wants only a person to start it
-        _folders[name] = path.parent.resolve()
+        _skill_folders[name] = path.parent.resolve()
         lines.append(f"- {name}: {agent.cut(fields['description'], _LONGEST_FIELD)}")
     return lines
 
@@ -109,8 +109,8 @@ def _read_heading(path: Path) -> tuple[str, dict[str, str]]:
     if not fields.get("description"):
         raise ValueError("its YAML front matter needs a line `description: when to use it`")
     name = agent.cut(fields.get("name") or path.parent.resolve().name, _LONGEST_FIELD)
-    if name in _folders:
-        raise ValueError(f"{_folders[name]} has the same name")
+    if name in _skill_folders:
+        raise ValueError(f"{_skill_folders[name]} has the same name")
     return name, fields
 
 

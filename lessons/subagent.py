@@ -26,7 +26,8 @@ the same helper. The parent cannot see the helper's work, so it has to take its 
 import argparse
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -47,19 +48,14 @@ _HELPER_PROMPT = (
 _MOST_HELPERS = 5  # each of them can spend as much as its parent
 _LONGEST_REPORT = 4000
 
-# `register` leaves these for `delegate`. A ContextVar is a global variable of which each thread
-# has its own value, so two runs at once cannot swap their helpers.
-_options: ContextVar[dict[str, Any]] = ContextVar("what a helper's run_agent is given")
-_tasks: ContextVar[list[str]] = ContextVar("the tasks that have been handed out")
-
 
 def delegate(task: str) -> str:
     """Give a task to a helper, and get its report. It sees only the task, so say it all."""
-    _count(task)
+    options = _take_a_helper()  # the options that `register` was given. It raises after five.
     messages = [{"role": "system", "content": _HELPER_PROMPT}]  # a new list: that is the trick
     try:
         # The same loop as the parent's. The parent waits, as for any tool.
-        answer = agent.run_agent(task, messages=messages, **_options.get())
+        answer = agent.run_agent(task, messages=messages, **options)
     except AgentError as error:
         # It reached its step cap, or a request failed. Half the work must not pass for the whole.
         raise RuntimeError(f"UNFINISHED. {error}\n{_findings(messages)}") from None
@@ -73,13 +69,12 @@ def delegate(task: str) -> str:
 def register(tools: Iterable[str], **options: Any) -> str:
     """Offer `delegate`, with five fresh helpers. Return what the prompt must say of it.
 
-    A helper gets these tools, and these options of run_agent: ask, run_calls and max_steps.
-    If the parent's `run_calls` asks for approval, pass it here too, or a helper would not ask.
+    A helper gets these tools, and these options of run_agent: ask, run_calls and max_steps. They
+    hold until you call this again. If the parent's `run_calls` asks for approval, pass it here
+    too, or a helper would not ask.
     """
     helper_tools = [name for name in tools if name != "delegate"]  # or helpers start helpers
-    _options.set({**options, "tools": helper_tools})
-    _tasks.set([])
-    _offer_delegate()
+    _offer_delegate({**options, "tools": helper_tools})
     return _PARENT_PROMPT
 
 
@@ -88,23 +83,9 @@ def run_with_helpers(
 ) -> str:
     """Run a parent whose helpers get its own tools and options, and so can do no more than it."""
     tools = list(tools)
-    earlier = _options.get({}), _tasks.get([])
-    messages = add_to_prompt(messages, register(tools, **options))
-    try:
+    with _delegate_withdrawn_afterwards():  # a later run must not get this run's powers
+        messages = add_to_prompt(messages, register(tools, **options))
         return agent.run_agent(question, messages=messages, tools=[*tools, "delegate"], **options)
-    finally:
-        _withdraw_delegate(*earlier)  # a later run must not get this run's powers
-
-
-# ---- Keeping count. You have seen the idea, and may stop here. ----
-
-
-def _count(task: str) -> None:
-    if not _options.get({}):
-        raise RuntimeError("this run has no helpers: its thread has not called subagent.register")
-    if len(_tasks.get()) >= _MOST_HELPERS:
-        raise RuntimeError(f"you have used all {_MOST_HELPERS} helpers; do the rest yourself")
-    _tasks.get().append(task)
 
 
 def _findings(messages: list[Json]) -> str:
@@ -120,26 +101,47 @@ def _findings(messages: list[Json]) -> str:
     return "\n".join(["What it had found, newest first:", *(lines or ["nothing"])])
 
 
-# All threads share agent.py's tables, so `delegate` stays there until its last user is done.
+# ---- For programs with threads. You have seen the idea, and may stop here. ----
+
+# A server may answer two users at once, on two threads, and their helpers must not be swapped.
+# A ContextVar is a global variable of which each thread has its own value. This one holds the
+# helpers that are left: for each, its options.
+_helpers: ContextVar[list[dict[str, Any]] | None] = ContextVar("helpers", default=None)
+
+# But all threads share agent.py's tables, so `delegate` stays there while any of them may use it.
 _users = 0
 _lock = threading.Lock()
 
 
-def _offer_delegate() -> None:
+def _offer_delegate(options: dict[str, Any]) -> None:
     global _users
+    _helpers.set([options] * _MOST_HELPERS)
     with _lock:
         _users += 1
         tool(delegate)  # puts it into agent.py's tables, as @tool would
 
 
-def _withdraw_delegate(options: dict[str, Any], tasks: list[str]) -> None:
+def _take_a_helper() -> dict[str, Any]:
+    helpers = _helpers.get()
+    if helpers is None:
+        raise RuntimeError("this run has no helpers: its thread has not called subagent.register")
+    if not helpers:
+        raise RuntimeError(f"you have used all {_MOST_HELPERS} helpers; do the rest yourself")
+    return helpers.pop()
+
+
+@contextmanager
+def _delegate_withdrawn_afterwards() -> Iterator[None]:
     global _users
-    _options.set(options)
-    _tasks.set(tasks)
-    with _lock:
-        _users -= 1
-        if _users == 0:
-            remove_tool("delegate")
+    helpers_before = _helpers.get()
+    try:
+        yield
+    finally:
+        _helpers.set(helpers_before)
+        with _lock:
+            _users -= 1
+            if _users == 0:
+                remove_tool("delegate")
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:

@@ -10,9 +10,12 @@ Watch:   `work` below. The loop has not changed since agent.py, and knows of non
 
 Copy this file to start a project of your own. Other pages join in one of three ways:
 
-    tools and a paragraph     paragraphs.append(retrieval.register(Path("docs")))
-    a wrapper round `ask`     ask = Compactor(ask)
-    another `run_calls`       agent.run_agent(..., run_calls=run_parallel)
+    tools and a paragraph     from lessons import retrieval
+                              paragraphs.append(retrieval.register(Path("docs")))
+    a wrapper round `ask`     from lessons.bill import Bill, Prices
+                              ask = Bill(ask, Prices(1, 0.1, 4), limit=0.5)
+    another `run_calls`       from lessons.parallel import run_parallel
+                              work(task, ask, run_calls=run_parallel)
 
 Left out: a chat, and undo (commit first). A COMMAND THAT YOU APPROVE IS NOT CONFINED, unless you
 add sandbox.register() to the paragraphs.
@@ -37,13 +40,14 @@ def work(
         memory.register(),  # remember; its paragraph holds AGENTS.md and MEMORY.md
         plan.register(),  # update_plan
         skills.register(skill_folders),  # load_skill; with no skills, the paragraph is empty
-        subagent.register(["search", "read"], ask=ask, **options),  # delegate; helpers only look
+        # delegate. A helper is a run of its own, so it needs `ask`. Ours may only look.
+        subagent.register(["search", "read"], ask=ask, **options),
     ]
     prompt = "\n\n".join(each for each in paragraphs if each)
     messages = [{"role": "system", "content": prompt}]
 
-    # The tables now hold those tools, and agent.py's own three. Leave one out: a search would
-    # let a stranger's text in, and your files out. injection.py shows how.
+    # Offer all that is in the tables by now, but not agent.py's web_search. A web page could give
+    # the model orders, and a query could carry your files out: see injection.py.
     tools = [name for name in agent.TOOL_FUNCTIONS if name != "web_search"]
 
     return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)

@@ -137,7 +137,7 @@ def test_other_lines_keep_their_own_endings():
         ("b", "c", "copy old"),
         ("a", "c", "Quote more"),
         ("aa", "c", "Quote more"),  # the two matches overlap
-        ("", "c", "Quote more"),
+        ("", "c", "exists already"),
         ("aaa", "aaa", "the same"),
         ("aaa", "\ud83d", "surrogates"),
     ],
