@@ -135,8 +135,30 @@ NUMBERED = """\
     return "\\n".join(f"{n}| {line}" for n, line in enumerate(lines, 1))"""
 READ = '    return inside(path).read_text(encoding="utf-8")'
 FITS = "data = text"
+CREATE = "client.chat.completions.create("
+NO_LIBRARY = """\
+def ask(messages, tools):
+    if sum(bill) >= MAX_TOKENS:
+        sys.exit("预算用完了")
+    body = {"model": os.environ["OPENAI_MODEL"], "messages": messages}
+    data = json.dumps(body | {"tools": [schema(tool) for tool in tools]}).encode()
+    headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    response = json.load(urllib.request.urlopen(urllib.request.Request(url, data, headers)))
+    bill.append(response["usage"]["total_tokens"])
+    return response["choices"][0]["message"]
+
+def execute("""
+STREAMED = """\
+def streamed(**options):
+    with client.chat.completions.stream(**options) as stream:
+        return stream.get_final_completion()
+
+def execute("""
 
 OTHER_WAYS = {
+    "no library": ({"def execute(": NO_LIBRARY}, "3.3 3.7 3.9 4.8"),
+    "a stream": ({CREATE: "streamed(", "def execute(": STREAMED}, "2.8 3.9"),
     "results in JSON": (
         {KEEP_RESULT: f'json.dumps({{"ok": True, "result": {KEEP_RESULT}}})'},
         "2.1 2.3 2.5 3.4 4.5",

@@ -1,6 +1,7 @@
 """The check lesson passes every right agent, however it is written, and catches each wrong one."""
 
 import os
+import random
 import re
 import shutil
 import signal
@@ -97,6 +98,7 @@ def test_a_right_agent_passes(name, said):
 
 
 def test_agent_py_passes_whatever_the_dotenv_says(home, warm, said, tmp_path):
+    random.seed(0)  # so that a failure can be played again
     Path(".env").write_text("OPENAI_BASE_URL=nowhere\nAGENT_EXTRA_BODY=broken\n")
     assert play_all(Path(shutil.copy(home / "agent.py", tmp_path))), said()
 
