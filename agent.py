@@ -814,16 +814,23 @@ def _kinds(schema: Any) -> Json:
 
 def _checked_result(result: object) -> object:
     """Finish what the tool left undone, and keep a huge result from flooding the model."""
-    if inspect.iscoroutine(result):  # an async tool has not even started yet
+    if inspect.iscoroutine(result):  # a tool written with `async def` has not even started yet
         result = _finish(result)
-    json.dumps(result, default=_readable)  # this calls _readable on each part that is not JSON
+
+    # A trial run, made only so that it can raise. json.dumps goes through every list and dict,
+    # and hands each value that JSON cannot hold, such as a date, to its `default` function.
+    json.dumps(result, default=_readable)
+
     text = as_text(result)
     return result if len(text) <= 50_000 else cut(text, 50_000)
 
 
 def _readable(value: object) -> object:
-    """Refuse a value whose text would be a mere address, as in <sqlite3.Row object at 0x7f3a>."""
-    plain = _as_plain(value)
+    """Return what the model would be sent for this value. Raise if that would tell it nothing."""
+    plain = _as_plain(value)  # for most objects, str(value)
+
+    # An iterator has not made its items yet. And an object with no text of its own prints only
+    # its place in memory, as in <sqlite3.Row object at 0x7f3a>. The pattern finds that form.
     if isinstance(value, Iterator) or re.match(r"\W*<.* at 0x\w+>", str(plain)):
         raise ValueError(f"the tool gave a {type(value)}; it must give data, such as a list")
     return plain
@@ -1091,7 +1098,7 @@ def printable(text: str) -> str:
 
 
 def printable_answer(text: str) -> str:
-    """Do the same, but hide only a real secret: the key 12345678 must not spoil 1234567890."""
+    """Hide only a real secret. If a local server's key is 1234567, an answer keeps that number."""
     text = _without(secret_keys(), text).replace("\r\n", "\n")
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
 

@@ -51,7 +51,7 @@ _LONGEST_REPORT = 4000
 
 def delegate(task: str) -> str:
     """Give a task to a helper, and get its report. It sees only the task, so say it all."""
-    options = _take_a_helper()  # the options that `register` was given. It raises after five.
+    options = _take_a_helper()  # its tools and its `ask`, from `register` below. Five at most.
     messages = [{"role": "system", "content": _HELPER_PROMPT}]  # a new list: that is the trick
     try:
         # The same loop as the parent's. The parent waits, as for any tool.
