@@ -104,6 +104,20 @@ def test_a_call_written_another_way_gets_a_hint_and_another_go(line, play, capsy
     assert f"as JSON: {SIX_SEVENS}" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    "page, typed, sent",
+    [
+        ("memory", 'remember {"fact": "I like tea"}', "Saved"),
+        ("plan", 'update_plan {"steps": [{"text": "Boil", "status": "done"}]}', "[x] Boil"),
+        ("subagent", 'delegate {"task": "Look"}\nI saw tea', "I saw tea"),
+    ],
+)
+def test_you_can_be_the_model_of_a_page(page, typed, sent, run, home):
+    program = str(home / f"lessons/{page}.py")
+    result = run("--run", program, "Make tea", lesson="puppet", input=f"{typed}\nDone.\n")
+    assert result.returncode == 0 and sent in shown(result.stdout)[-1]["content"]
+
+
 def test_only_the_offered_tools_are_shown(play, capsys):
     play("hi", tools=["calculate"])
     assert "get_current_time" not in capsys.readouterr().out
@@ -123,6 +137,7 @@ def test_a_tool_added_to_agent_py_is_shown_and_runs(home):
     assert json.loads(seen[-1]["content"])["result"] == "HI"
 
 
+@pytest.mark.windows
 def test_input_from_windows_works_and_codes_stay_text(run):
     result = run("Q\x1b[2J", lesson="puppet", input=f"\ufeff{SIX_SEVENS}\r\n\x1b[2Jok\r\n")
     assert json.loads(shown(result.stdout)[-1]["content"])["result"] == "42"

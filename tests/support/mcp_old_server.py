@@ -84,7 +84,6 @@ def main(pages=(TOOLS,), fault=None):
         response = respond(json.loads(line), pages, fault)
         if response and fault != "silent":
             print(json.dumps(response), flush=True)
-    Path("input-closed").touch()
     if fault in ("stubborn", "lingering", "silent"):
         time.sleep(60)
 

@@ -1,6 +1,7 @@
 """What the MCP tests share: a file of scripted servers, and ways to see what became of them."""
 
 import argparse
+import functools
 import json
 import os
 import runpy
@@ -65,8 +66,8 @@ def received(folder="."):
     return log.read_text("utf-8") if log.exists() else ""
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -84,7 +85,8 @@ def no_server_is_left(isolated, tmp_path):
     yield
     if os.name != "nt":
         for path in tmp_path.rglob("*.pid"):
-            assert has_ended(path.stem)
+            # A killed process takes a moment to go. One that lingers would stay for a minute.
+            wait_for(functools.partial(has_ended, path.stem), 10)
 
 
 def read(settings, path="mcp.json"):

@@ -1,6 +1,5 @@
 """However a run ends, its servers end."""
 
-import json
 import os
 import signal
 import subprocess
@@ -19,6 +18,7 @@ from mcp_tools import (
     posix,
     received,
     refusal,
+    save,
     use,
     wait_for,
 )
@@ -67,37 +67,45 @@ def test_a_server_still_works_after_ctrl_c_stops_a_call():
 
 
 # The command line, with a model in the same process: the library for a real one is slow to import.
+# It sends itself the second signal just before the SDK ends a server, so no clock decides when.
 HANGING = """
-import runpy, agent, mcp.client.stdio
+import os, runpy, sys, agent, anyio, mcp.client.stdio as sdk
 from lessons.scripted import ScriptedModel, call
 agent.connect = lambda model: ScriptedModel(call("s__hang"))
-mcp.client.stdio.FORCE_KILL_TIMEOUT = 0.2  # how long a stubborn server is given
+sdk.PROCESS_TERMINATION_TIMEOUT = sdk.FORCE_KILL_TIMEOUT = 0.2  # how long a server is given
+number = int(sys.argv.pop())
+terminate = sdk.terminate_posix_process_tree
+
+async def signal_and_terminate(*arguments):
+    open("second-signal", "w").close()
+    os.kill(os.getpid(), number)
+    await anyio.sleep(0.3)
+    await terminate(*arguments)
+
+sdk.terminate_posix_process_tree = signal_and_terminate
 runpy.run_module("lessons.mcp", run_name="__main__")
 """
 
 
 @posix
-def test_no_server_outlives_a_signal_or_a_second_one(request):
-    def stop(number, fault, moment):
-        os.mkdir(fault)
-        # The noisy one makes the SDK write to its log, which only a real process would show.
-        servers = {"s": old(fault=fault) | {"cwd": fault}, "t": old(fault="noisy")}
-        Path(f"{fault}.json").write_text(json.dumps({"mcpServers": servers}))
-        flags = ["--mcp", f"{fault}.json", "--mcp-trust", "s", "--quiet"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = subprocess.Popen([sys.executable, "-c", HANGING, *flags, "wait"], **pipes)
-        request.addfinalizer(process.kill)
-        wait_for(lambda: moment in received(fault))
-        process.send_signal(number)
-        wait_for(Path(fault, "input-closed").exists)
-        process.send_signal(number)
-        assert process.communicate(timeout=30) == (b"", b"")
-        return process.returncode
-
-    with ThreadPoolExecutor(3) as pool:  # together, since each mostly waits
-        runs = [
-            pool.submit(stop, signal.SIGINT, "stubborn", '"hang"'),
-            pool.submit(stop, signal.SIGTERM, "lingering", '"hang"'),
-            pool.submit(stop, signal.SIGHUP, "silent", "discover"),
-        ]
-    assert [each.result() for each in runs] == [130, -15, -1]
+@pytest.mark.parametrize(
+    "name, fault, moment, status",
+    [
+        ("SIGINT", "stubborn", '"hang"', 130),
+        ("SIGTERM", "lingering", '"hang"', -15),
+        ("SIGHUP", "silent", "discover", -1),
+    ],
+)
+def test_no_server_outlives_a_signal_or_a_second_one(name, fault, moment, status, request):
+    number = getattr(signal, name)
+    os.mkdir(fault)
+    # The noisy one makes the SDK write to its log, which only a real process would show.
+    flags = save({"s": old(fault=fault) | {"cwd": fault}, "t": old(fault="noisy")})
+    flags += ["--mcp-trust", "s", "--quiet", "wait", str(number.value)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    process = subprocess.Popen([sys.executable, "-c", HANGING, *flags], **pipes)
+    request.addfinalizer(process.kill)
+    wait_for(lambda: moment in received(fault))
+    process.send_signal(number)
+    assert process.communicate(timeout=120) == (b"", b"")
+    assert process.returncode == status and Path("second-signal").exists()

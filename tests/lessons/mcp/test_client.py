@@ -92,6 +92,7 @@ def test_a_call_that_hangs_is_an_error_for_the_model(monkeypatch):
         assert received().count('"initialize"') == 1
 
 
+@pytest.mark.windows
 def test_a_server_that_dies_is_started_for_the_next_call_and_no_call_is_repeated(capsys):
     with connected({"s": old(), "t": old()}, "--mcp-trust", "s", "--mcp-trust", "t"):
         error = use("s__die")["error"]

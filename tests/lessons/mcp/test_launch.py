@@ -28,6 +28,7 @@ def test_an_endless_line_is_refused_at_the_limit(capsys):
         assert use("s__echo")["ok"]
 
 
+@pytest.mark.windows
 @pytest.mark.skipif(os.name != "nt", reason="only Windows has these")
 def test_a_command_may_be_a_cmd_file_as_npx_is():
     Path("server.cmd").write_text(f'@"{sys.executable}" "{mcp_old_server.__file__}" {{}}')

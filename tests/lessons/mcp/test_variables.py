@@ -45,6 +45,7 @@ def test_spellings(text, expected, capsys):
     assert "Warning" not in capsys.readouterr().err
 
 
+@pytest.mark.windows
 def test_every_field_is_filled_in_and_only_the_names_are_told(capsys):
     home = os.environ["HOME"]
     args = ["${TOKEN}", "~", "echo $TOKEN"]  # the last is for a shell to fill in

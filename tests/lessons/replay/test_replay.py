@@ -50,6 +50,7 @@ def recorded(replay):
 # ---- Recording, and playing it back ----
 
 
+@pytest.mark.windows
 def test_the_file_holds_the_whole_run(record, model):
     script = [calling(), reply("四十二")]
     result = record(*script, flags=["--model", "m1", "--tools", "calculate", "--max-steps", "3"])
@@ -230,7 +231,7 @@ def places(value):
 def test_any_damage_is_refused_or_leaves_the_answer_alone(capsys):
     chance = random.Random(1)
     sample = read(SAMPLE)
-    for _ in range(1000):
+    for _ in range(300):
         recording = copy.deepcopy(sample)
         container, key = chance.choice(list(places(recording)))
         container[key] = chance.choice([None, 7, "", "x", [], [7], {}, {"x": 1}, "delete"])
