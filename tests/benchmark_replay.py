@@ -1,7 +1,8 @@
 """Check that a replay grows in line with its length: python tests/benchmark_replay.py
 
 Prints medians for 100 steps and for ten times that, with no trace, and exits 1 if the longer
-takes over twenty times as long.
+takes over twenty times as long. Then it prints the time of a live run that is recorded, and of
+one behind a Meter. Those grow with the square of the steps, and have no target.
 """
 
 import contextlib
@@ -14,8 +15,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from benchmark_growth import seconds  # noqa: E402
 
 import agent  # noqa: E402
+from lessons.cache import Meter  # noqa: E402
 from lessons.replay import Replay, file  # noqa: E402
 from lessons.replay.play import play  # noqa: E402
+from lessons.replay.record import record  # noqa: E402
 from lessons.scripted import ScriptedModel, call  # noqa: E402
 
 STEPS = 100
@@ -54,10 +57,34 @@ def playing(steps, folder):
     return run
 
 
+def long_results(steps):
+    """Each result has about 2,700 characters."""
+    calls = [call("calculate", expression=f"factorial({1000 + n % 99})") for n in range(steps - 1)]
+    return ScriptedModel(*calls, "Done.")
+
+
+def recording(steps, folder):
+    model = long_results(steps)
+
+    def run():
+        with contextlib.redirect_stdout(io.StringIO()):
+            record(folder / "run.json", "Go.", model, "scripted", ["calculate"], steps, "")
+
+    return run
+
+
+def metering(steps, folder):
+    meter = Meter(long_results(steps), lambda line: None)
+    return lambda: agent.run_agent("Go.", ask=meter, max_steps=steps)
+
+
 if __name__ == "__main__":
     met = True
     for prepare in (testing, playing):
         usual, long = seconds(prepare, STEPS), seconds(prepare, STEPS * 10)
         print(f"{prepare.__name__} {STEPS} steps: {usual:.3f} s; ten times that: {long:.3f} s")
         met &= long <= 20 * usual
+    for prepare, steps in [(recording, 40), (metering, 100)]:
+        usual, long = seconds(prepare, steps), seconds(prepare, steps * 10)
+        print(f"{prepare.__name__} {steps} steps: {usual:.3f} s; ten times that: {long:.3f} s")
     sys.exit(0 if met else 1)
