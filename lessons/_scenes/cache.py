@@ -1,4 +1,4 @@
-"""The cache: one task, billed four ways"""
+"""The cache: one task, billed three ways"""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,8 +16,8 @@ server can reuse its work only up to the first changed character. A clock near t
 at every step, so the whole conversation behind it is paid for afresh, every time. So put what
 changes at the end, and leave the start alone.
 
-A new tool costs the same way. So does compaction, which shortens old messages: it should come
-seldom, and pays off only in a long task. docs/cost.md shows how long.
+Adding a tool in mid-task costs the same way. So does compaction, which shortens old messages: it
+should come seldom, and pays off only in a long task. docs/cost.md shows how long.
 """
 
 _Ask = Callable[..., Any]
@@ -28,7 +28,6 @@ def play() -> None:
     ways: dict[str, Callable[[_Ask], _Ask]] = {
         "Only appending": lambda ask: ask,
         "The time in the system prompt": _with_a_clock,
-        "A new tool at step 4": _with_a_new_tool,
         "Compaction": lambda ask: Compactor(ask, 11_000),
     }
     bills = {}
@@ -54,11 +53,3 @@ def _with_a_clock(ask: _Ask) -> _Ask:
         return ask([{"role": "system", "content": prompt}, *messages[1:]])
 
     return ask_with_the_time
-
-
-def _with_a_new_tool(ask: _Ask) -> _Ask:
-    def ask_with_more_tools(messages: list[Json]) -> Any:
-        count = 2 if len(messages) < 8 else 3
-        return ask(messages, tools=agent.TOOL_SCHEMAS[:count])
-
-    return ask_with_more_tools

@@ -1,10 +1,8 @@
 """--load and --tools: bring a learner's own tools and prompt into a lesson's run."""
 
 import argparse
-import importlib.util
 import sys
 import traceback
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -50,12 +48,10 @@ def _import(path: Path) -> ModuleType:
             return sys.modules[name]
         name = f"{name}_loaded"  # a file called json.py must not take the place of json
 
-    loader = SourceFileLoader(name, file)
-    spec = importlib.util.spec_from_loader(name, loader)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = file
     try:
-        loader.exec_module(module)
+        exec(compile(path.read_bytes(), file, "exec"), vars(module))
     except SystemExit:
         advice = 'Put the lines that start a run under `if __name__ == "__main__":`.'
         raise _cannot_load(path, f"it exits when it is imported.\n{advice}") from None

@@ -44,14 +44,14 @@ def _evaluate(args: argparse.Namespace) -> int:
     ask = ScriptedModel(demo.copy_a_sum, repeat=True) if args.demo else agent.connect(args.model)
 
     results: dict[int, list[Run]] = {}
-    failed = False
+    status = 0
     try:
         for number, case in enumerate(cases, 1):
             for _ in range(args.repeat):
                 run = run_case(case, ask, prompt, tools=tools, max_steps=args.max_steps)
                 results.setdefault(number, []).append(run)
                 if run.faults:
-                    failed = True
+                    status = 1
                 if not args.quiet:
                     verdict = "FAIL" if run.faults else "pass"
                     print(f"Case {number} of {len(cases)}: {verdict}", file=sys.stderr)
@@ -64,7 +64,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     finally:
         if results:
             table.show(cases, results)
-    return 1 if failed else 0
+    return status
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
 
 import agent
 from agent import AgentError, Json
 from lessons._shared import json_file
 
 _EXAMPLE = '{"question": "What is 6 * 7?", "calls": ["calculate"], "answer": "42"}'
+_NOT_BLANK = StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)
 
 
 def load(path: Path, offered: list[str]) -> list[Json]:
@@ -46,12 +47,6 @@ def _check_case(raw: Any, offered: list[str]) -> None:
         raise ValueError('it checks nothing. Give it "calls", an "answer", or both.')
 
 
-def _check_question(question: str) -> str:
-    if not question.strip() or "\0" in question:
-        raise ValueError("it is blank, or not text. Ask a question")
-    return question
-
-
 def _check_pattern(pattern: str) -> str:
     if "\b" in pattern:
         raise ValueError(r"in JSON, \b is a backspace. For the edge of a word, write \\b")
@@ -64,6 +59,6 @@ def _check_pattern(pattern: str) -> str:
 
 
 class _Case(BaseModel, strict=True, extra="forbid"):
-    question: Annotated[str, Field(max_length=100_000), AfterValidator(_check_question)]
+    question: Annotated[str, _NOT_BLANK]
     calls: list[str] = []
     answer: Annotated[str, AfterValidator(_check_pattern)] = ""

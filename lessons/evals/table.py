@@ -24,17 +24,17 @@ def show(cases: list[Json], results: dict[int, list[Run]]) -> None:
             times = f"({count} of {len(runs)}) " if len(runs) > 1 else ""
             _print_row("", f"- {times}{fault}")
 
-    _print_row(_figures("all", all_runs), "(steps and tokens are the mean for one run)")
-    if any(run.tokens is None for run in all_runs):
-        _print_row("", "(? means that a reply came with no token count)")
+    _print_row(
+        _figures("all", all_runs), "(steps and tokens are the mean for one run; ? is no count)"
+    )
 
 
 def _figures(label: str, runs: list[Run]) -> str:
-    passes = [run for run in runs if not run.faults]
-    score = f"{len(passes)}/{len(runs)}"
+    passes = sum(not run.faults for run in runs)
+    score = f"{passes}/{len(runs)}"
     steps = mean(run.steps for run in runs)
-    counts = [run.tokens for run in runs if run.tokens is not None]
-    tokens = f"{mean(counts):.0f}" if len(counts) == len(runs) else "?"
+    counts = [run.tokens or 0 for run in runs]
+    tokens = f"{mean(counts):.0f}" if all(counts) else "?"
     return f"{label:>4} {score:>8} {steps:>6.1f} {tokens:>7}"
 
 

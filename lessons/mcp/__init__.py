@@ -55,10 +55,8 @@ def _register(tool: names.Tool, trusted: bool) -> None:
 
 def _describe(tool: names.Tool, arguments: Json) -> str:
     """!r spells out line breaks and invisible characters, so that none can hide a part."""
-    lines = [f"The model wants to call {tool.listing['name']!r} on {tool.server.name!r}, with:"]
+    lines = [f"The model wants to call {tool.listing['name']!r} on {tool.server.name!r}:"]
     lines += [f"  {name!r}: {value!r}" for name, value in arguments.items()]
-    if not arguments:
-        lines.append("  no arguments")
     return "\n".join(lines)
 
 

@@ -52,9 +52,12 @@ def _find_servers(document: object, path: Path) -> Json:
 
 
 def _is_server(value: object) -> bool:
-    if not isinstance(value, dict) or value.get("type") == "command":  # as a status line has
-        return False
-    return "command" in value or "url" in value
+    match value:
+        case {"type": "command"}:  # a status line, or a hook
+            return False
+        case {"command": _} | {"url": _}:
+            return True
+    return False
 
 
 def _wanted(listed: Json, document: Json) -> Json:
@@ -70,7 +73,7 @@ def _wanted(listed: Json, document: Json) -> Json:
 def _matching(listed: Json, patterns: object) -> list[str]:
     if not isinstance(patterns, list):
         raise ValueError('under "mcp", write "allowed" and "excluded" as lists, in [ ]')
-    either = "|".join(re.escape(str(each).strip()) for each in patterns)
+    either = "|".join(re.escape(str(each)) for each in patterns)
     either = either.replace(r"\*", ".*").replace(r"\?", ".")  # the two wildcards
     return [name for name in listed if re.fullmatch(either, name, re.IGNORECASE)]
 
@@ -135,7 +138,7 @@ def _parse_json5(text: str) -> object:
     try:
         return json5.loads(text, object_pairs_hook=without_repeats, parse_float=str)
     except ValueError as error:
-        said = re.sub(r"^<string>:(\d+) ", r"line \1: ", str(error))
+        said = str(error).replace("<string>:", "line ")
         raise ValueError(f"{said}.\n{_RULES}") from None
 
 

@@ -60,7 +60,7 @@ def _start_playing() -> int:
     add("--step", action="store_true", help="wait for Enter before each of the model's replies")
     add("--quiet", action="store_true", help="show no trace")
     add("--demo", action="store_true", help="record and replay a scripted model: no key")
-    own_tools.add_flags(parser)
+    own_tools.add_flags(parser)  # so that one command line serves to record and to play
     args = parser.parse_args()
     if args.tools:
         parser.error("a recording plays with the tools that it had: --tools goes with --record")
@@ -73,12 +73,7 @@ def _start_playing() -> int:
         return agent.run_program(_list_shipped)
     shipped = args.file in _SHIPPED and not Path(args.file).is_file()
     path = _shipped_path(args.file) if shipped else Path(args.file)
-
-    def start() -> None:
-        own_tools.load(args)  # so that one command line serves to record and to play
-        play(path, args.step)
-
-    status = agent.run_program(start, quiet=args.quiet)
+    status = agent.run_program(lambda: play(path, args.step), quiet=args.quiet)
 
     # This comes last, and not after Ctrl-C, since it gives away what there was to guess.
     if shipped and not args.quiet and status != file.STOPPED:

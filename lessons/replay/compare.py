@@ -24,17 +24,14 @@ class Requests:
         self._passed: list[Json] = []
 
     def require_same(self, step: int, messages: list[Json], tools: list[Json]) -> None:
-        if tools != self._tools:
-            _require_same(step, {"tools": self._tools}, {"tools": tools}, self._varying)
-
         # Writing messages out is slow, so do it only for those that have not passed already.
         if messages[: len(self._passed)] != self._passed:
             self._passed = []
         start = len(self._passed)
         end = self._ends[step - 1] if step <= len(self._ends) else None  # it got no reply
-        recorded = self._messages[start:end]
+        recorded = {"tools": self._tools, "messages": self._messages[start:end]}
         asked = messages[start:]
-        _require_same(step, {"messages": recorded}, {"messages": asked}, self._varying)
+        _require_same(step, recorded, {"tools": tools, "messages": asked}, self._varying)
         self._passed += copy.deepcopy(asked)
 
 
@@ -58,7 +55,7 @@ def _as_lines(request: Json, varying: set[str]) -> list[str]:
 
     # Ids are left out, since the loop makes up a random one for a call that has none.
     names = {}
-    for message in request.get("messages", []):
+    for message in request["messages"]:
         for call in message.get("tool_calls") or []:
             call_id = call.pop("id")
             names[call_id] = call["function"]["name"]

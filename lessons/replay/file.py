@@ -32,7 +32,7 @@ class _Tool(BaseModel, strict=True):
 
 
 class _Recording(BaseModel, strict=True):
-    version: int
+    version: Literal[1]
     model: str
     max_steps: int
     ending: _Ending
@@ -80,9 +80,6 @@ def _check_version(path: Path, recording: Any) -> None:
         case {"version": int(version)} if version > VERSION:
             problem = f"{path} is a version {version} recording, and this program reads {VERSION}."
             raise AgentError(f"{problem} Update mini-agent.", 2)
-        case {"version": 1}:
-            return
-    raise ValueError('it is not a recording: it has no "version": 1')
 
 
 def _check_messages(messages: list[Any]) -> None:

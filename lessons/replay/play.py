@@ -8,6 +8,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.terminal import tell
 from lessons.replay import compare, file
 
 
@@ -42,7 +43,8 @@ def _run(recording: Json, pause: bool) -> str:
     def ask(messages: list[Json]) -> Any:
         sizes.append(len(messages))
         if pause:
-            _wait_for_enter()
+            tell("Press Enter for the model's reply.")
+            sys.stdin.readline()
         if responses:
             return responses.popleft()
         raise file.no_response(recording, len(sizes))
@@ -65,13 +67,6 @@ def _run(recording: Json, pause: bool) -> str:
         if sizes:  # the loop only appends, so if the last request is right then all were
             requests = compare.Requests(recording, varying=set())
             requests.require_same(len(sizes), messages[: sizes[-1]], recording["tools"])
-
-
-def _wait_for_enter() -> None:
-    print("Press Enter for the model's reply. ", end="", file=sys.stderr, flush=True)
-    typed = sys.stdin.readline()
-    if not (typed and sys.stdin.isatty()):
-        print(file=sys.stderr)  # no Enter has ended the line on the screen
 
 
 def _register_instead(schemas: list[Json]) -> None:

@@ -102,7 +102,7 @@ BAD_FILES = {
     "Check --mcp": None,
     "Write one JSON object": b"",
     "a comma between items": b'{"mcpServers": {} "inputs": []}',
-    "line 2: Unexpected end": b'{"mcpServers": {}, // not closed\n',
+    "line 2 Unexpected end": b'{"mcpServers": {}, // not closed\n',
     "it must be plain JSON": b"// long" + b" " * 100_000 + b"\n{}",
     "(see line 2)": b'{"mcpServers": {"s": // a path\n{"command": "C:\\Data\\new"}}}',
     r"\ as \\": rb'{"mcpServers": {"s": {"command": "C:\Users"}}}',

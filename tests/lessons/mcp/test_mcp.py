@@ -120,7 +120,7 @@ def test_what_is_shown_is_what_runs(monkeypatch, capsys):
         for text, shown in shown_as.items():
             assert use("s__echo", text=text)["result"]["arguments"] == {"text": text}
             question = capsys.readouterr().err
-            assert f"call 'echo' on 's', with:\n  'text': '{shown}'\n" in question
+            assert f"call 'echo' on 's':\n  'text': '{shown}'\n" in question
             assert "Run s__echo? [y/N]" in question
 
 

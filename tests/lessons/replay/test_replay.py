@@ -201,7 +201,7 @@ def test_every_shipped_recording_is_listed_and_plays(replay):
     "old, new, said",
     [
         ('"version": 1', '"version": 2', "Update mini-agent"),
-        ('"version": 1', '"version": "1"', "not a recording"),
+        ('"version": 1', '"version": "1"', '"version"'),
         ('"responses"', '"respones"', '"responses" is missing'),
         ('"max_steps": 8', '"max_steps": 2', "does not end as"),
         ('"max_steps": 8,', '"max_steps": 8', "line 5"),
