@@ -191,7 +191,8 @@ def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     # `python -m` looks for modules in this folder first, and now a command could put one there.
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
 
-    messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
+    paragraphs = [coder.register(), register()]
+    messages = [{"role": "system", "content": "\n\n".join(paragraphs)}]
     agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 
 

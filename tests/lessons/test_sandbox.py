@@ -1,5 +1,6 @@
 """The real bubblewrap, on files, servers and sockets that each test makes for itself."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scripted import call, calling, reply
@@ -252,6 +254,13 @@ def test_the_coder_does_not_bring_the_unconfined_run_back(project):
     model = ScriptedModel(running("cat ~/diary.txt"), "Done.")
     coder.work("Read my diary", model)
     assert "No such file" in model.results[0]["result"]
+
+
+def test_a_module_that_a_command_plants_is_not_ours_to_import(project, monkeypatch):
+    monkeypatch.syspath_prepend(project)  # as `python -m` does
+    model = ScriptedModel(running("touch planted.py"), "Done.")
+    sandbox._run("Go", model, SimpleNamespace(max_steps=2))
+    assert Path("planted.py").exists() and importlib.util.find_spec("planted") is None
 
 
 def test_a_bwrap_planted_in_the_path_is_not_run(project):
