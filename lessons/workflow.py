@@ -26,7 +26,7 @@ in which you learn the next step only from the last result.
 
 Some servers can enforce a format, by letting the model write only what fits. The request's
 `response_format` asks for that. OpenAI and a local Ollama take a schema there, but DeepSeek can
-promise only that the reply is JSON. So this page sends the schema as plain words, which all take.
+promise only some JSON or other. So this page puts the schema in the question, which works with all.
 
 Left out: steps that run at the same time, and a run that can resume. JSON of the right shape can
 still be untrue, and the check of a draft is only the model's opinion.
