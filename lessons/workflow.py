@@ -66,7 +66,11 @@ def ask_for(
     if messages is None:
         messages = []  # all the tries share it, so the model sees its mistake and its tool results
     schema = agent.as_text(shape.model_json_schema())
-    request = f"{question}\n\nAnswer with only a JSON object that fits this schema:\n{schema}"
+    # The schema goes first. If it comes last, a small model may just copy it out.
+    request = (
+        f"Your answer must fit this JSON schema:\n{schema}\n\n{question}\n\n"
+        "Answer with only a JSON object of values. Do not repeat the schema."
+    )
 
     for _ in range(_TRIES):
         reply = agent.run_agent(request, tools=tools, messages=messages, **options)

@@ -1,5 +1,6 @@
 """Workflow: one job, with the steps picked first by code and then by the model."""
 
+import re
 from collections.abc import Callable
 
 from agent import AgentError, Json
@@ -17,13 +18,16 @@ Order 18 needed a second look-up, which nobody had foreseen. The workflow has no
 gave up, and said so. The agent read the first result, and chose its next step from that.
 """
 
+_SCHEMA = r"^Your answer must fit.*\n.*\n\n"
+
 
 def _show(job: Callable[..., str], message: str, *replies: object) -> None:
     model = ScriptedModel(*replies)
 
     def ask(messages: list[Json]) -> object:
         if messages[-1]["role"] == "user":
-            say("we send", messages[-1]["content"].splitlines()[0])
+            sent = re.sub(_SCHEMA, "(a schema, then) ", messages[-1]["content"])
+            say("we send", sent.splitlines()[0])
         response = model(messages)
         text = response["choices"][0]["message"]["content"]
         if text:
@@ -39,7 +43,7 @@ def _show(job: Callable[..., str], message: str, *replies: object) -> None:
 
 
 def play() -> None:
-    print('Beside "we send" is only the first line of a message. Any facts or schema follow it.')
+    print('Beside "we send" is only the start of a message. The facts that follow it are not shown.')
     usual = "When will order 17 come?"
     route = '{"topic": "delivery", "order": 17}'
     answer = "It arrives on Tuesday."

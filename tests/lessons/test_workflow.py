@@ -109,7 +109,7 @@ def test_the_schema_goes_as_words_and_no_field_is_added_to_the_request(model):
     model.play(reply("Beijing", reasoning_content="Hm."), reply(GOOD))
     assert ask_for(City, "Which?") == BEIJING
     assert [set(request) for request in model.requests] == [{"model", "messages", "stream"}] * 2
-    assert json.loads(model.messages[1]["content"].splitlines()[-1]) == City.model_json_schema()
+    assert json.loads(model.messages[1]["content"].splitlines()[1]) == City.model_json_schema()
     assert model.messages[2]["reasoning_content"] == "Hm."  # DeepSeek wants it back
 
 
