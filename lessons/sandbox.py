@@ -52,14 +52,13 @@ def register() -> str:
     project = Path.cwd()
     flags(project)  # if this folder cannot be confined, say so before the first request
 
+    @tool  # it has the same name, so it takes the other's place
     def run(command: str) -> str:
         """Run a shell command in the sandbox. Return its output, and its status."""
         tell(f"$ {command}")  # you are told, and not asked
         outcome = run_command(command, project, coder.MAX_SECONDS, coder.MAX_TEXT, flags(project))
         return coder.report(outcome)
 
-    tool(run)  # it has the same name, so it takes the other's place
-    coder.run = run  # or a later coder.register() would bring the unconfined one back
     return _PROMPT
 
 
@@ -191,8 +190,7 @@ def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     # `python -m` looks for modules in this folder first, and now a command could put one there.
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
 
-    paragraphs = [coder.register(), register()]
-    messages = [{"role": "system", "content": "\n\n".join(paragraphs)}]
+    messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
     agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 
 

@@ -35,7 +35,6 @@ def project(works, tmp_path, monkeypatch):
     """A project inside a home folder."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LC_ALL", "C")
-    monkeypatch.setattr(coder, "run", coder.run)  # register() replaces it for good
     write(tmp_path / "home/diary.txt")
     write(tmp_path / "home/app/main.py", "print('main')")
     monkeypatch.chdir(tmp_path / "home/app")
