@@ -65,7 +65,7 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
     if args.write:
         functions += [files.write_file, files.edit_file, files.replace_text]
     if args.shell:
-        functions.append(Shell(fence.root, args.timeout).run_command)
+        functions.append(Shell(fence.root, args.timeout, on_run=changes._note_command).run_command)
     return functions
 
 

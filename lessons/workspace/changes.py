@@ -12,16 +12,18 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import agent
 from agent import Json
 from lessons._shared.atomic import write_atomically
-from lessons._shared.consent import require
+from lessons._shared.consent import require, visible
 from lessons._shared.project import MAX_BYTES, save
 from lessons._shared.terminal import tell
 from lessons.workspace.diff import _diff
 from lessons.workspace.numbering import _Seen
 
+_IS_CUT = "PART OF THIS IS NOT SHOWN. Write it all the same?"
 _RunCalls = Callable[[list[Json]], Iterable[str]]
 
 
@@ -41,29 +43,50 @@ class Changes:
     def __init__(self, confirm: bool = False) -> None:
         self._confirm = confirm
         self._written: dict[Path, _Change] = {}
-        self._new_turn = False
-        self._seen = _Seen()
+        self._turn = 0
+        self._turn_of_writes = 0
+        self._turn_of_command = -1
+        self._readers: list[_Seen] = []  # one for each Files
+        self._sent: list[object] | None = None
 
     def begin_turn(self) -> None:
         """Call this before each question. A turn that writes nothing leaves `undo` as it was."""
-        self._new_turn = True
+        self._turn += 1
 
     def catch_up(self, messages: list[Json]) -> None:
-        """Call this too, if the chat may be a resumed one: its files may have changed since."""
-        self._seen.note_history(messages)
+        """Call this too, if the chat may have been resumed or reset."""
+        for seen in self._readers:
+            seen.note_history(messages)
 
     def watch(self, run_calls: _RunCalls) -> _RunCalls:
         """Wrap a `run_calls`, so that the file tools know which calls came in one reply."""
 
         def run_one_reply(calls: list[Json]) -> Iterable[str]:
-            self._seen.begin_reply()
+            for seen in self._readers:
+                seen.begin_reply(self._sent)
             return run_calls(calls)
 
         return run_one_reply
 
+    def watch_requests(self, ask: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap the innermost `ask` too, so that a read counts only if it was really sent.
+
+        Compaction may cut one, and a helper's goes to the helper alone.
+        """
+
+        def ask_and_note(messages: list[Json], **options: Any) -> Any:
+            self._sent = [message.get("content") for message in messages]
+            return ask(messages, **options)
+
+        return ask_and_note
+
     def undo(self) -> str:
         """Take back that turn's writes. Say what became of each file, or "" if there are none."""
         report = []
+        if self._turn_of_command >= self._turn_of_writes:
+            report.append("Commands have run, and whatever they changed is NOT undone.")
+            self._turn_of_command = -1
+
         for path, change in reversed(list(self._written.items())):
             try:
                 report.append(_take_back(path, change))
@@ -72,37 +95,39 @@ class Changes:
                 report.append(f"Could not put back {change.name!r}: {error}")
         return agent.printable("\n".join(reversed(report)))
 
-    def _write(self, path: Path, name: str, after: bytes) -> None:
-        if path.is_file() and path.stat().st_size > MAX_BYTES:
-            return self._replace_large_file(path, name, after)
+    def _note_command(self) -> None:
+        self._turn_of_command = self._turn
 
-        before = _contents(path)
-        if self._confirm and after != before:
-            _ask(name, before, after)
+    def _write(self, path: Path, name: str, after: bytes) -> None:
+        if path.exists() and path.stat().st_size > MAX_BYTES:  # too much to keep in memory
+            notice = f"Replacing all of {name!r}. It is too large for a diff, or for /undo."
+            if self._confirm:
+                require(notice, "Write it?")
+            else:
+                tell(notice)
+            save(path, after)
+            return self._remember(path, _Change(name, b"", after, [], kept=False))
+
+        before = path.read_bytes() if path.exists() else None
+        if after == before:
+            return tell(f"No change to {visible(name)}")
+
+        diff, is_cut = _diff(name, before, after, max_rows=1000 if self._confirm else 60)
+        if self._confirm:
+            require(diff, _IS_CUT if is_cut else "Write it?")
             if not _still_holds(path, before):
                 raise RuntimeError(f"{name} changed while the user was deciding; read it again")
 
-        if after != before:
-            new_folders = [folder for folder in path.parents if not folder.exists()]
-            save(path, after)
-            self._remember(path, _Change(name, before, after, new_folders))
+        new_folders = [folder for folder in path.parents if not folder.exists()]
+        save(path, after)
+        self._remember(path, _Change(name, before, after, new_folders))
         if not self._confirm:
-            diff, _ = _diff(name, before, after, max_rows=60)
             print(diff, file=sys.stderr, flush=True)
 
-    def _replace_large_file(self, path: Path, name: str, after: bytes) -> None:
-        notice = f"Replacing all of {name!r}. It is too large for a diff, or for /undo."
-        if self._confirm:
-            require(notice, "Write it?")
-        else:
-            tell(notice)
-        write_atomically(path, after)
-        self._remember(path, _Change(name, b"", after, [], kept=False))
-
     def _remember(self, path: Path, change: _Change) -> None:
-        if self._new_turn:
+        if self._turn_of_writes != self._turn:
             self._written = {}
-            self._new_turn = False
+            self._turn_of_writes = self._turn
 
         earlier = self._written.get(path)
         if earlier is None:
@@ -112,12 +137,6 @@ class Changes:
         else:  # to go further back would wipe out the other person's work
             change.whole = False
             self._written[path] = change
-
-
-def _ask(name: str, before: bytes | None, after: bytes) -> None:
-    diff, is_cut = _diff(name, before, after, max_rows=1000)
-    question = "PART OF THIS IS NOT SHOWN. Write it all the same?" if is_cut else "Write it?"
-    require(diff, question)
 
 
 def _take_back(path: Path, change: _Change) -> str:
@@ -147,14 +166,3 @@ def _still_holds(path: Path, data: bytes | None) -> bool:
         return not path.exists()
     same_size = path.is_file() and path.stat().st_size == len(data)
     return same_size and path.read_bytes() == data
-
-
-def _contents(path: Path) -> bytes | None:
-    """Return the bytes of a file that is about to change, or None if it is new."""
-    if not path.exists():
-        return None
-    if not path.is_file():
-        raise PermissionError(f"{path} is not a file")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is over {MAX_BYTES} bytes, too large to change")
-    return path.read_bytes()

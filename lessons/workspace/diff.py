@@ -14,9 +14,6 @@ _WINDOW = 500  # lines that are compared at a time
 
 def _diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> tuple[str, bool]:
     """Return the diff, and whether any of it was cut."""
-    if before == after:
-        return f"No change to {visible(name)}", False
-
     rows = [f"--- {'(no file)' if before is None else name}", f"+++ {name}"]
     before = before or b""
     if _is_all_crlf(before) != _is_all_crlf(after):

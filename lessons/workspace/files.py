@@ -8,6 +8,7 @@ Watch:   the mark at the end of a long result, and the model asking for the line
 
 import codecs
 import heapq
+import inspect
 import math
 import os
 from collections.abc import Iterator
@@ -16,11 +17,13 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from lessons._shared.project import MAX_BYTES
-from lessons.workspace.changes import Changes, _contents
+import agent
+from lessons._shared.keys import hide_keys
+from lessons._shared.project import MAX_BYTES, check_stand_in, read_text
+from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
 from lessons.workspace.lines import _in_the_style_of, _read_lines, _replace_once, _splice
-from lessons.workspace.numbering import _fingerprint
+from lessons.workspace.numbering import _fingerprint, _Seen
 
 _MAX_ENTRIES = 500
 
@@ -34,7 +37,8 @@ class Files:
     def __init__(self, fence: Fence, changes: Changes | None = None) -> None:
         self._fence = fence
         self._changes = changes or Changes()
-        self._seen = self._changes._seen
+        self._seen = _Seen(self._is_for_a_model)
+        self._changes._readers.append(self._seen)
 
     def list_dir(self, path: str = ".") -> list[str]:
         """List a folder; "." is the workspace. The names of folders end in a slash."""
@@ -63,18 +67,18 @@ class Files:
         fingerprint = _fingerprint(_state(real))
         try:
             with real.open(encoding="utf-8-sig") as file:
-                text, numbers = _read_lines(file, start_line, start_column, end)
+                text, stop = _read_lines(file, start_line, start_column, end)
         except UnicodeDecodeError:
-            raise _not_text(path) from None
-        self._seen.note_read(real, fingerprint, numbers)
+            raise ValueError(f"{path} is not UTF-8 text; the user can save it as UTF-8") from None
+        self._seen.note_read(real, fingerprint, ((start_line, start_column), stop), text)
         return text
 
     def write_file(self, path: str, content: str) -> str:
-        """Create a text file, or replace all of one. Missing folders are made."""
+        """Create a text file and its folders, or replace a file that you have read whole."""
         real = self._fence.check(path)
         data = content.encode()
-        if real.is_file():
-            old = _state(real)
+        if real.exists():
+            old = _state(self._file(path))
             self._seen.check_whole(real, old)
             data = _in_the_style_of(old, data)
         self._write(real, path, data)
@@ -90,8 +94,15 @@ class Files:
         """
         if not old:
             raise ValueError("old is empty; give the text to replace")
+        if old == new and self._is_for_a_model():
+            raise ValueError("old and new are the same, so nothing would change")
         real, bom, body = self._load(path)
-        changed, line = _replace_once(body, old.encode(), new.encode())
+
+        # First try it on the text as the model sees it, so that no match can lie inside a key.
+        check_stand_in(body, old.encode())
+        _replace_once(hide_keys(body.decode()).encode(), hide_keys(old), "")
+
+        changed, line = _replace_once(body, old, new)
         self._write(real, path, bom + changed)
         self._seen.note_edit(real, bom + body, bom + changed, line)
         return f"replaced the text at line {line} of {path}"
@@ -123,13 +134,17 @@ class Files:
         stop = start_line - 1 if mode == "insert" else end_line  # an insert removes no line
         if not 1 <= start_line <= end_line or stop > len(lines):
             raise ValueError(f"those lines are not in {path}, which has {len(lines)}")
-        self._seen.check_lines(real, bom + body, range(start_line, end_line + 1))
+        self._seen.check_lines(real, bom + body, start_line, end_line)
 
         lines = _splice(lines, start_line - 1, stop, content.encode().splitlines())
         changed = b"".join(lines)
         self._write(real, path, bom + changed)
         self._seen.note_edit(real, bom + body, bom + changed, start_line)
         return f"{path} now has {len(lines)} lines"
+
+    def _is_for_a_model(self) -> bool:
+        registered = map(inspect.unwrap, agent.TOOL_FUNCTIONS.values())
+        return any(getattr(function, "__self__", None) is self for function in registered)
 
     def _write(self, real: Path, path: str, data: bytes) -> None:
         """The user is shown the file that really changes, whatever the model has called it."""
@@ -142,13 +157,8 @@ class Files:
     def _load(self, path: str) -> tuple[Path, bytes, bytes]:
         """Return where a text file is, its byte order mark if it has one, and the rest of it."""
         real = self._file(path)
-        data = _contents(real) or b""
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            raise _not_text(path) from None
-        if b"\0" in data:
-            raise _not_text(path)
+        read_text(real)  # raises if it is too large, or is not text
+        data = real.read_bytes()
         bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         return real, bom, data.removeprefix(bom)
 
@@ -171,7 +181,3 @@ def _state(path: Path) -> bytes:
         return path.read_bytes()
     with path.open("rb") as file:
         return file.read(10_000) + f"{about.st_size} {about.st_mtime_ns}".encode()
-
-
-def _not_text(path: str) -> ValueError:
-    return ValueError(f"{path} is not UTF-8 text; the user can save it as UTF-8")

@@ -4,6 +4,7 @@ The model only ever sees "\\n". A file may end its lines with "\\r\\n", and an e
 """
 
 import codecs
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
@@ -11,17 +12,22 @@ from typing import TextIO
 from lessons._shared.keys import key_at_end, key_at_start
 
 _MAX_READ = 20_000  # characters
+_ANY_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never half of a CRLF
+
+_Place = tuple[float, int]  # a line and a column
+_Span = tuple[_Place, _Place]  # from the one, up to the other
+_END: _Place = (math.inf, 1)
 
 
-def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple[str, range]:
-    """Return numbered lines, up to the limit, and the numbers that they tell the model."""
+def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple[str, _Place]:
+    """Return numbered lines, up to the limit, and the place where they stop."""
     text = ""
     number = 0
     for number, column, piece in _pieces(file):
         if number < start:
             continue
         if number > end:
-            return text, range(start, number)
+            return text, (number, 1)
 
         if number == start and column < start_column:
             too_short = column + len(piece) <= start_column
@@ -42,14 +48,15 @@ def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tupl
         if len(piece) > room:
             part_of_key = min(key_at_end(text), column + room - 1)
             text = text[: len(text) - part_of_key]
-            place = f"start_line={number}, start_column={column + room - part_of_key}"
-            return f"{text}\n[cut in line {number}; read on with {place}]", range(start, number + 1)
+            column += room - part_of_key
+            place = f"start_line={number}, start_column={column}"
+            return f"{text}\n[cut in line {number}; read on with {place}]", (number, column)
 
     if start > max(number, 1):
         raise ValueError(f"the file has only {number} lines")
     if start_column > 1 and not text:
         raise ValueError(f"line {start} ends before column {start_column}")
-    return text, range(start, number + 2)  # one past the last line: the place to append
+    return text, _END
 
 
 def _pieces(file: TextIO) -> Iterator[tuple[int, int, str]]:
@@ -79,28 +86,29 @@ def _splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list
     return lines
 
 
-def _replace_once(data: bytes, old: bytes, new: bytes) -> tuple[bytes, int]:
+def _replace_once(data: bytes, old: str, new: str) -> tuple[bytes, int]:
     """Replace the only `old`. Return the result, and the number of the line where `old` began."""
-    plain = _with_plain_endings(data)
-    old = _with_plain_endings(old)
-    start = plain.find(old)
-    if start == -1:
+    old_lines = re.split(_ANY_ENDING, old.encode())
+    pattern = re.compile(_ANY_ENDING.join(map(re.escape, old_lines)))
+    found = pattern.search(data)
+    if not found:
         raise ValueError("old is not in the file; copy it exactly, without the line numbers")
-    first = plain.count(b"\n", 0, start)
+    number = _line_of(found)
 
-    again = plain.find(old, start + 1)  # a second match may overlap the first
-    if again != -1:
-        second = plain.count(b"\n", 0, again)
+    again = pattern.search(data, found.start() + 1)  # a second match may overlap the first
+    if again:
         raise ValueError(
-            f"old matches more than once, first in lines {first + 1} and {second + 1}; "
+            f"old matches more than once, first in lines {number} and {_line_of(again)}; "
             "include more of the text around it"
         )
 
-    lines = data.splitlines(keepends=True)
-    head = data[: _real_offset(lines, plain[:start])]
-    tail = data[_real_offset(lines, plain[: start + len(old)]) :]
-    new = _with_plain_endings(new).replace(b"\n", _ending_near(lines, first))
-    return head + new + tail, first + 1
+    ending = _ending_near(data.splitlines(keepends=True), number - 1)
+    middle = re.sub(_ANY_ENDING, ending, new.encode())
+    return data[: found.start()] + middle + data[found.end() :], number
+
+
+def _line_of(found: re.Match[bytes]) -> int:
+    return len(found.string[: found.start() + 1].splitlines())
 
 
 def _in_the_style_of(old: bytes, new: bytes) -> bytes:
@@ -112,21 +120,10 @@ def _in_the_style_of(old: bytes, new: bytes) -> bytes:
     return new
 
 
-def _real_offset(lines: list[bytes], plain_start: bytes) -> int:
-    """How long is this start of the file, with the endings that it really has?"""
-    *whole_lines, rest = plain_start.split(b"\n")
-    return sum(len(line) for line in lines[: len(whole_lines)]) + len(rest)
-
-
-def _with_plain_endings(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-
-
 def _ending_near(lines: list[bytes], index: int) -> bytes:
-    if index < len(lines) and _ending(lines[index]):
-        return _ending(lines[index])
-    if lines and _ending(lines[0]):
-        return _ending(lines[0])
+    for line in lines[index : index + 1] + lines[:1]:
+        if _ending(line):
+            return _ending(line)
     return b"\n"
 
 

@@ -1,19 +1,23 @@
-"""Know whether the model has seen a file as it is now. A part of the workspace lesson.
+"""Know what the model has seen of a file as it is now. A part of the workspace lesson.
 
-Problem: the model works from what it once read. If you have saved the file since, its write erases
-         your work. If its own edit has moved the lines, its next edit destroys the wrong one.
-Idea:    keep a fingerprint of each file, and from where on its lines have moved. Refuse whatever
-         rests on an old reading, until the model has read again.
+Problem: the model works from what it once read. If that was a part of the file, or you have saved
+         since, its write erases the rest. If its own edit has moved the lines, its next edit
+         destroys the wrong one.
+Idea:    keep a fingerprint of each file, and the spans of it that the model has read. Refuse
+         whatever reaches beyond those, until the model has read again.
 """
 
 import hashlib
-import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import agent
 from agent import Json
-from lessons.workspace.lines import _same_at_start
+from lessons.workspace.lines import _END, _same_at_start, _Span
+
+_WHOLE: _Span = ((1, 1), _END)
 
 
 class _Fingerprint(NamedTuple):
@@ -29,47 +33,56 @@ def _fingerprint(data: bytes) -> _Fingerprint:
 @dataclass
 class _File:
     fingerprint: _Fingerprint  # as the tools last saw it
-    is_known: bool  # False if it may hold work that the model has not seen
-    moved_from: float  # this line's number is out of date, and all that follow...
-    read_again: set[int] = field(default_factory=set)  # ...except these
+    is_known: bool  # False if it may hold text that the model has not seen
+    spans: list[_Span]  # what it has read, under numbers that are still good
+
+    def covers(self, span: _Span) -> bool:
+        reached, goal = span
+        for start, stop in sorted(self.spans):
+            if start <= reached < stop:
+                reached = stop
+        return reached >= goal
 
     def move(self, number: int) -> None:
-        self.moved_from = min(self.moved_from, number)
-        self.read_again = {each for each in self.read_again if each < number}
+        """This line's number is out of date, and all that follow."""
+        self.spans = [(start, min(stop, (number, 1))) for start, stop in self.spans]
 
 
 class _Seen:
-    def __init__(self) -> None:
-        self._resumed = False  # if so, the model has read things that we have no record of
-        self._knows_replies = False  # if not, the caller may be a program, which never reads
+    """A program that calls the tools itself need not read first. Only a change stops it."""
+
+    def __init__(self, is_for_a_model: Callable[[], bool]) -> None:
+        self._is_for_a_model = is_for_a_model
+        self._resumed = False  # if so, a model has read things that we have no record of
+        self._knows_replies = False
         self._files: dict[Path, _File] = {}
-        self._on_the_way: list[tuple[Path, _Fingerprint, range]] = []
+        self._on_the_way: list[tuple[Path, _Fingerprint, _Span, str]] = []
 
     def check_whole(self, path: Path, data: bytes) -> None:
         """Raise ValueError if to replace this file could erase what the model has not seen."""
-        if not self._look(path, _fingerprint(data)).is_known:
+        if data and not self._look(path, _fingerprint(data)).is_known:
             raise ValueError(
-                "the file may have changed since you read it, so nothing was written; "
-                "read it again, and write in a later reply"
+                "you have not read all of this file, or it has changed since, so nothing was "
+                "written; use replace_text, or read it to the end and write in a later reply"
             )
 
-    def check_lines(self, path: Path, data: bytes, numbers: range) -> None:
+    def check_lines(self, path: Path, data: bytes, first: int, last: int) -> None:
         """Raise ValueError if one of these numbers may not mean what the model thinks."""
-        file = self._look(path, _fingerprint(data))
-        for number in numbers:
-            if number >= file.moved_from and number not in file.read_again:
-                raise ValueError(
-                    f"line {number} has moved or changed, or you have not read it, so nothing was "
-                    "written; use replace_text, or read the lines and edit in a later reply"
-                )
+        if not self._look(path, _fingerprint(data)).covers(((first, 1), (last + 1, 1))):
+            raise ValueError(
+                "one of those lines has moved or changed, or you have not read it, so nothing was "
+                "written; use replace_text, or read the lines and edit in a later reply"
+            )
 
     def note_history(self, messages: list[Json]) -> None:
-        if not self._knows_replies:  # so any call in there is from before this run
-            self._resumed = any(message.get("tool_calls") for message in messages)
+        if not any(message.get("tool_calls") for message in messages):  # as after /reset
+            self._files.clear()
+        elif not self._knows_replies:  # so those calls are from before this run
+            self._resumed = True
 
     def note_write(self, path: Path, data: bytes) -> None:
         fingerprint = _fingerprint(data)
-        self._files.setdefault(path, _File(fingerprint, is_known=True, moved_from=math.inf))
+        self._files.setdefault(path, _File(fingerprint, True, [_WHOLE]))
         self._look(path, fingerprint).is_known = True
 
     def note_edit(self, path: Path, before: bytes, after: bytes, start_line: int) -> None:
@@ -78,28 +91,36 @@ class _Seen:
             file.move(start_line)
         file.fingerprint = _fingerprint(after)
 
-    def note_read(self, path: Path, fingerprint: _Fingerprint, numbers: range) -> None:
-        self._on_the_way.append((path, fingerprint, numbers))
+    def note_read(self, path: Path, fingerprint: _Fingerprint, span: _Span, text: str) -> None:
+        self._on_the_way.append((path, fingerprint, span, text))
         if not self._knows_replies:
             self._deliver()
 
-    def begin_reply(self) -> None:
-        """The model writes all of a reply's calls at once. Only now has it seen the last reads."""
-        self._knows_replies = True
-        self._deliver()
+    def begin_reply(self, sent: list[object] | None) -> None:
+        """The model writes all of a reply's calls at once. Only now has it seen the last reads.
 
-    def _deliver(self) -> None:
+        If we know the contents that it was `sent`, a read counts only if it is there, and whole.
+        """
+        self._knows_replies = True
+        self._deliver(sent)
+
+    def _deliver(self, sent: list[object] | None = None) -> None:
         reads, self._on_the_way = self._on_the_way, []
-        for path, fingerprint, numbers in reads:
-            file = self._look(path, fingerprint)
-            file.is_known = True
-            file.read_again.update(numbers)
+        for path, fingerprint, span, text in reads:
+            if sent is None or agent.as_text({"ok": True, "result": text}) in sent:
+                file = self._look(path, fingerprint)
+                file.spans.append(span)
+                if file.covers(_WHOLE) or not self._is_strict():
+                    file.is_known = True
+
+    def _is_strict(self) -> bool:
+        return self._resumed or self._is_for_a_model()
 
     def _look(self, path: Path, fingerprint: _Fingerprint) -> _File:
         """Catch up with any change that was not an edit of ours, such as the user's."""
         if path not in self._files:
-            moved_from = 1 if self._knows_replies or self._resumed else math.inf
-            self._files[path] = _File(fingerprint, not self._resumed, moved_from)
+            spans = [] if self._is_strict() or self._knows_replies else [_WHOLE]
+            self._files[path] = _File(fingerprint, not self._is_strict(), spans)
 
         file = self._files[path]
         if fingerprint != file.fingerprint:

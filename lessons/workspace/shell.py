@@ -21,17 +21,24 @@ class Shell:
     """With a `wrapper`, which returns a sandbox's command line, the user is not asked."""
 
     def __init__(
-        self, root: Path, timeout: float, *, wrapper: Callable[[], list[str]] | None = None
+        self,
+        root: Path,
+        timeout: float,
+        *,
+        wrapper: Callable[[], list[str]] | None = None,
+        on_run: Callable[[], None] = lambda: None,
     ) -> None:
         self._root = root
         self._timeout = timeout
         self._wrapper = wrapper
         self._always: set[str] = set()
+        self._on_run = on_run
 
     def run_command(self, command: str) -> Json:
         sandbox = self._wrapper() if self._wrapper else []
         if not sandbox:
             commands.approve(command, self._always)
+        self._on_run()
         return commands.run_command(command, self._root, self._timeout, _MAX_OUTPUT, sandbox)
 
     run_command.__doc__ = (

@@ -29,8 +29,15 @@ def switch_on(*flags):
     return workspace.register(parser.parse_args(flags))
 
 
+def open_up(*flags):
+    """Switch the file tools on, for a model that has read a.txt."""
+    changes = switch_on("--root", "root", "--write", *flags)
+    use("read_file", path="a.txt")
+    return changes
+
+
 def use(name, **arguments):
-    result = json.loads(agent.execute_tool(name, arguments))
+    result = json.loads(agent.execute_tool(name, json.dumps(arguments)))
     return result["result"] if result["ok"] else f"ERROR {result['error']}"
 
 

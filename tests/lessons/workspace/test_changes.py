@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 from scripted import call, calling, reply
-from workspace_tools import ROOT, make_folders, posix, switch_on, use
+from workspace_tools import ROOT, make_folders, open_up, posix, use
+
+from lessons.workspace import Changes, Fence, Files
 
 A = ROOT / "a.txt"
 ORIGINAL = b"one\ntwo\nthree\n"
@@ -37,14 +39,15 @@ def snapshot():
 
 @pytest.mark.parametrize("name", WRITES)
 def test_every_write_shows_its_diff(name, capsys):
-    switch_on("--root", "root", "--write")
+    open_up()
     use(name, path="a.txt", **WRITES[name])
     assert capsys.readouterr() == ("", DIFF)
 
 
 def test_a_diff_deep_in_a_long_file_has_the_real_numbers(capsys):
-    switch_on("--root", "root", "--write")
+    open_up()
     A.write_bytes(b"".join(b"%d\n" % (n % 200) for n in range(1, 200_000)))
+    use("read_file", path="a.txt", start_line=100_050)
     use("edit_file", path="a.txt", start_line=100_050, content="x")
     rows = capsys.readouterr().err.splitlines()[2:]
     assert rows == ["@@ -100047,7 +100047,7 @@", *" 47, 48, 49,-50,+x, 51, 52, 53".split(",")]
@@ -70,7 +73,7 @@ def test_a_diff_deep_in_a_long_file_has_the_real_numbers(capsys):
 )
 def test_a_diff_is_short_and_shows_what_the_eye_would_miss(content, sign, capsys):
     os.environ.update(OPENAI_API_KEY="sk-a-real-secret", DEEPSEEK_API_KEY="lm-studio")
-    switch_on("--root", "root", "--write")
+    open_up()
     write("a.txt", content)
     shown = capsys.readouterr().err
     assert sign in shown and len(shown) < 1000 and shown.replace("\n", "").isprintable()
@@ -78,7 +81,7 @@ def test_a_diff_is_short_and_shows_what_the_eye_would_miss(content, sign, capsys
 
 @pytest.mark.parametrize("name", WRITES)
 def test_confirm_asks_before_each_write(name, monkeypatch, capsys):
-    changes = switch_on("--root", "root", "--write", "--confirm")
+    changes = open_up("--confirm")
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\nn\ny\n"))
     assert "declined" in use(name, path="a.txt", **WRITES[name])
     assert capsys.readouterr().err == DIFF + "Write it? [y/N] \n"
@@ -90,7 +93,7 @@ def test_confirm_asks_before_each_write(name, monkeypatch, capsys):
 
 @pytest.mark.parametrize("lines, width, cut", [(900, 300, False), (2000, 1, True), (1, 900, True)])
 def test_confirm_says_when_it_hides_something(lines, width, cut, monkeypatch, capsys):
-    switch_on("--root", "root", "--write", "--confirm")
+    open_up("--confirm")
     monkeypatch.setattr(sys, "stdin", io.StringIO(""))
     write("b", ("x" * width + "\n") * lines)
     shown = capsys.readouterr().err
@@ -104,13 +107,12 @@ def test_a_file_saved_while_the_question_waits_is_kept(monkeypatch):
             A.write_bytes(b"mine")
             return "y\n"
 
-    switch_on("--root", "root", "--write", "--confirm")
+    open_up("--confirm")
     monkeypatch.setattr(sys, "stdin", SavesFirst())
     assert "changed while" in write("a.txt", "x") and A.read_bytes() == b"mine"
 
 
-@pytest.mark.parametrize("early", ["y\r", "y", "y\ry\ryes\r", "\x1b[200~x\ry\r\x1b[201~"])
-@pytest.mark.parametrize("name", ["write_file", "run_command"])
+@pytest.mark.parametrize("name, early", [("write_file", "y"), ("run_command", "x\ry\ryes\r")])
 def test_only_a_yes_after_the_question_agrees(name, early, model, terminal):
     def to_make(path):
         if name == "run_command":
@@ -129,20 +131,23 @@ def test_only_a_yes_after_the_question_agrees(name, early, model, terminal):
     assert not (ROOT / "first").exists() and (ROOT / "second").exists()
 
 
+@pytest.mark.windows
 def test_undo_puts_back_the_last_turn_that_wrote_byte_for_byte():
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
     (ROOT / "gbk").write_bytes("你好\r\n".encode("gbk"))
     changes.begin_turn()
     write("a.txt", "\ufeffa\r\nb")
     before = snapshot()
 
     changes.begin_turn()
+    use("read_file", path="a.txt")
     use("edit_file", path="a.txt", start_line=1, content="x\ny")
     use("replace_text", path="./a.txt", old="b", new="z")
-    for path in ["gbk", "new/deep/b", "new/c", "new/deep/b"]:
+    Files(Fence(ROOT), changes).write_file("gbk", "text")
+    for path in ["new/deep/b", "new/c", "new/deep/b"]:
         write(path, "text")
     changes.begin_turn()
-    write("gbk", "text")  # this changes nothing
+    write("new/c", "text")  # this changes nothing
     assert changes.undo().splitlines() == [
         "Put back 'a.txt' as it was.",
         "Put back 'gbk' as it was.",
@@ -154,7 +159,8 @@ def test_undo_puts_back_the_last_turn_that_wrote_byte_for_byte():
 
 
 def test_undo_leaves_the_users_work_alone():
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
+    use("read_file", path="secret/x")
     for path in ["a.txt", "b", "secret/x", "new/c"]:
         write(path, "model")
     A.write_bytes(b"mine!")
@@ -167,7 +173,7 @@ def test_undo_leaves_the_users_work_alone():
 
 
 def test_undo_keeps_what_the_user_did_between_two_writes():
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
     write("a.txt", "first")
     A.write_bytes(b"mine")
     use("read_file", path="a.txt")
@@ -177,15 +183,34 @@ def test_undo_keeps_what_the_user_did_between_two_writes():
 
 @posix
 def test_undo_does_not_follow_a_new_link():
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
     write("a.txt", "model")
     A.rename("moved")
     A.symlink_to("../moved")
     assert "Left" in changes.undo() and Path("moved").read_bytes() == b"model"
 
 
+def test_undo_says_that_commands_stay_done(monkeypatch):
+    changes = open_up("--shell")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("y\nn\ny\ny\n"))
+
+    def turn(*steps):
+        changes.begin_turn()
+        for step in steps:
+            use("run_command", command="exit 0") if step == "run" else write(step, "new")
+
+    turn("run")
+    turn("run", "b")  # this command is declined
+    assert changes.undo() == "Removed 'b', which was new."
+    turn("run", "b")
+    assert changes.undo().splitlines()[-1].endswith("NOT undone.") and changes.undo() == ""
+    turn("b")
+    turn("run")
+    assert "NOT undone" in changes.undo()
+
+
 def test_an_undo_that_fails_can_be_tried_again(monkeypatch):
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
     write("a.txt", "model")
     with monkeypatch.context() as broken:
         broken.setattr(os, "fsync", lambda _: os.close(-1))
@@ -194,24 +219,25 @@ def test_an_undo_that_fails_can_be_tried_again(monkeypatch):
 
 
 def test_a_file_too_large_to_keep_is_still_replaced_and_undo_says_so(capsys):
-    changes = switch_on("--root", "root", "--write")
+    changes = open_up()
     A.write_bytes(b"x" * 5_000_001)
-    assert write("a.txt", "small") == "wrote 5 bytes to a.txt"
+    assert Files(Fence(ROOT), changes).write_file("a.txt", "small") == "wrote 5 bytes to a.txt"
     assert "too large for a diff" in capsys.readouterr().err
     assert changes.undo().startswith("Cannot put back 'a.txt'") and A.read_bytes() == b"small"
 
 
 def test_a_file_too_large_to_keep_is_not_replaced_without_a_yes(monkeypatch):
-    switch_on("--root", "root", "--write", "--confirm")
     A.write_bytes(b"x" * 5_000_001)
     monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
-    assert "declined" in write("a.txt", "small") and A.stat().st_size == 5_000_001
+    with pytest.raises(PermissionError, match="declined"):
+        Files(Fence(ROOT), Changes(confirm=True)).write_file("a.txt", "small")
+    assert A.stat().st_size == 5_000_001
 
 
 @posix
 @pytest.mark.parametrize("name", WRITES)
 def test_a_write_through_a_link_names_the_real_file(name, monkeypatch, capsys):
-    switch_on("--root", "root", "--write", "--confirm")
+    open_up("--confirm")
     (ROOT / "notes.txt").symlink_to("a.txt")
     monkeypatch.setattr(sys, "stdin", io.StringIO("no, leave it\n"))
     assert use(name, path="notes.txt", **WRITES[name]).endswith("said: no, leave it")

@@ -60,6 +60,22 @@ def test_a_command(offset, monkeypatch):
     assert_no_part(use("run_command", command="cat a.txt"))
 
 
+def test_no_write_loses_the_key_or_splits_it():
+    switch_on("--root", "root", "--write")
+    (ROOT / "a.txt").write_bytes(data := f'KEY = "{KEY}"\nDEBUG = 1\n'.encode())
+    assert use("read_file", path="a.txt") == '1|KEY = "[API key]"\n2|DEBUG = 1\n'
+    for name, arguments in [
+        ("write_file", dict(content='KEY = "[API key]"\nDEBUG = 0\n')),
+        ("edit_file", dict(start_line=1, content='TOKEN = "[API key]"')),
+        ("replace_text", dict(old='KEY = "[API key]"', new='TOKEN = "[API key]"')),
+    ]:
+        assert "only stands for a hidden key" in use(name, path="a.txt", **arguments)
+    assert "not in the file" in use("replace_text", path="a.txt", old="sk-", new="sk- ")
+    assert (ROOT / "a.txt").read_bytes() == data
+    use("replace_text", path="a.txt", old="KEY =", new="TOKEN =")
+    assert (ROOT / "a.txt").read_bytes() == data.replace(b"KEY", b"TOKEN")
+
+
 def test_a_response():
     switch_on("--allow-host", "127.0.0.1")
     with serve(lambda *_: Raw(across(20_000, 12))) as url:

@@ -1,13 +1,11 @@
 """Reading and editing files."""
 
-import json
 import os
 import random
 import re
 
 import pytest
-from scripted import call, calling, reply
-from workspace_tools import ROOT, make_folders, peak_memory, posix, switch_on, use
+from workspace_tools import ROOT, make_folders, open_up, peak_memory, posix, switch_on, use
 
 A = ROOT / "a.txt"
 
@@ -43,7 +41,7 @@ def test_huge_files_and_folders_are_bounded():
         file.truncate(2**31)  # sparse: one line of 2 GB that takes no disk
     text, peak = peak_memory(lambda: use("read_file", path="huge"))
     assert "[cut in line 1" in text and peak < 2_000_000
-    assert "too large" in use("edit_file", path="huge", start_line=1, content="")
+    assert "over 5000000 bytes" in use("edit_file", path="huge", start_line=1, content="")
     for number in range(600):
         (ROOT / "sub" / f"{number:03}").touch()
     assert use("list_dir", path="sub")[499:] == ["499", "[cut: only the first 500 names are shown]"]
@@ -70,6 +68,7 @@ def test_huge_files_and_folders_are_bounded():
 def test_editing(before, edit, after):
     switch_on("--root", "root", "--write")
     (ROOT / "a.txt").write_bytes(before.encode())
+    use("read_file", path="a.txt")
     assert use("edit_file", path="a.txt", **edit).startswith("ERROR") == (after is None)
     assert (ROOT / "a.txt").read_bytes().decode() == (after or before)
 
@@ -111,6 +110,7 @@ def test_every_number_may_come_as_text():
     assert (
         use("read_file", path="a.txt", start_line="2", end_line="2", start_column="2") == "2|wo\n"
     )
+    use("read_file", path="a.txt")
     use("edit_file", path="a.txt", start_line="1", end_line="2", content="x")
     for bad in ["two", True, 1.5, "1.5"]:
         assert use("edit_file", path="a.txt", start_line=bad, content="y").startswith("ERROR")
@@ -132,6 +132,9 @@ def test_every_number_may_come_as_text():
         ("a\nb\na\r\nb", "a\nb", "x", "lines 1 and 3"),
         ("a", "b", "x", "not in the file"),
         ("", "", "x", "old is empty"),
+        ("a", "a", "a", "the same"),
+        ("a\r\n\r\nb", "\nb", "\nc", "a\r\n\r\nc"),
+        ("a\r\nb", "a\n\nb", "x", "not in the file"),
     ],
 )
 def test_replacing_text(before, old, new, after):
@@ -176,14 +179,14 @@ def test_shifted_numbers_are_refused_until_they_are_read_again(shift):
 
 @posix
 def test_a_shift_through_a_link_counts():
-    switch_on("--root", "root", "--write")
+    open_up()
     (ROOT / "link").symlink_to("a.txt")
     edit(1, "1a\n1b", path="link")
     assert "has moved" in edit(3, "x")
 
 
 def test_edits_that_shift_nothing_that_they_need():
-    switch_on("--root", "root", "--write")
+    open_up()
     for line, content in [(1, "1"), (3, "3a\n3b"), (2, ""), (1, "1a\n1b")]:
         assert "now has" in edit(line, content)
     assert A.read_bytes() == b"1a\n1b\n3a\n3b\n"
@@ -195,6 +198,7 @@ def test_an_edit_that_is_taken_hits_the_line_that_the_model_saw():
     for _ in range(40):
         switch_on("--root", "root", "--write")
         A.write_bytes(b"same\n" * 8)  # so that no comparing of text can tell the lines apart
+        use("read_file", path="a.txt")
         lines = list(range(8))
         seen = dict(enumerate(lines, 1))
         for _ in range(8):
@@ -213,20 +217,6 @@ def test_an_edit_that_is_taken_hits_the_line_that_the_model_saw():
     assert taken > 50 and refused > 50
 
 
-def test_a_read_counts_only_once_the_model_has_seen_it(model, run):
-    def to(name, **arguments):
-        return call(name, json.dumps({"path": "a.txt", **arguments}))
-
-    split = to("edit_file", start_line=1, content="1a\n1b")
-    blind = to("edit_file", start_line=3, content="3")
-    seeing = to("edit_file", start_line=4, content="3")
-    read = to("read_file")
-    model.play(calling(read), calling(split, blind, read, blind), calling(seeing), reply("done"))
-    assert run("--root", "root", "--write", "go", lesson="workspace").returncode == 0
-    assert [result["ok"] for result in model.results] == [True, True, False, True, False, True]
-    assert A.read_bytes() == b"1a\n1b\ntwo\n3\n"
-
-
 @pytest.mark.parametrize(
     "before, content, after",
     [
@@ -240,5 +230,6 @@ def test_a_read_counts_only_once_the_model_has_seen_it(model, run):
 def test_writing_over_a_file_keeps_its_line_endings_and_bom(before, content, after):
     switch_on("--root", "root", "--write")
     A.write_bytes(before.encode())
+    use("read_file", path="a.txt")
     use("write_file", path="a.txt", content=content)
     assert A.read_bytes().decode() == after

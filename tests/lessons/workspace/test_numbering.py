@@ -1,12 +1,17 @@
 """A write that rests on an old reading is refused."""
 
+import random
+import re
 import tracemalloc
 
 import pytest
 from workspace_tools import ROOT, make_folders, switch_on, use
 
 import agent
+from lessons.compaction import Compactor
+from lessons.decorator import tool
 from lessons.scripted import ScriptedModel, call
+from lessons.workspace import Fence, Files
 
 A = ROOT / "a.txt"
 READ = call("read_file", path="a.txt")
@@ -36,8 +41,7 @@ def after_a_save(reply, path=A):
     return save
 
 
-@pytest.mark.parametrize("size", [0, 5_000_001])
-@pytest.mark.parametrize("first", [READ, WRITE], ids=["read", "written"])
+@pytest.mark.parametrize("first, size", [(READ, 1), (READ, 5_000_001), (WRITE, 0)])
 def test_the_users_change_is_not_written_over(first, size):
     A.write_bytes(b"x" * size)
     assert outcomes(first, after_a_save(WRITE)) == [True, False]
@@ -55,6 +59,76 @@ def test_the_numbers_of_a_file_that_the_model_wrote_last_until_the_user_changes_
     edit = call("edit_file", path="new", start_line=2, content="B")
     assert outcomes(write, edit, after_a_save(edit, ROOT / "new")) == [True, True, False]
     assert (ROOT / "new").read_bytes() == b"mine\na\nB\n"
+
+
+def test_numbers_count_only_once_the_model_has_seen_the_read():
+    split = call("edit_file", path="a.txt", start_line=1, content="1a\n1b")
+    blind = call("edit_file", path="a.txt", start_line=3, content="3")
+    seeing = call("edit_file", path="a.txt", start_line=4, content="3")
+    worked = outcomes(READ, [split, blind, READ, blind], seeing)
+    assert worked == [True, True, False, True, False, True]
+    assert A.read_bytes() == b"1a\n1b\ntwo\n3\n"
+
+
+def may_write():
+    return not use("write_file", path="a.txt", content="model\n").startswith("ERROR")
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_model_may_not_write_over_what_it_has_not_read(by_hand):
+    switch_on("--root", "root", "--write")
+    if by_hand:
+        files = Files(Fence(ROOT))
+        tool(files.read_file), tool(files.write_file), tool(files.edit_file)
+    assert not may_write() and "not read" in use(
+        "edit_file", path="a.txt", start_line=1, content=""
+    )
+    use("read_file", path="a.txt", start_line=2)
+    assert not may_write()
+    use("read_file", path="a.txt", end_line=1)
+    A.write_bytes(A.read_bytes() + b"mine\n")
+    use("read_file", path="a.txt", end_line=1)
+    assert not may_write() and A.read_bytes().endswith(b"mine\n")
+    use("read_file", path="a.txt")
+    assert may_write()
+
+
+def test_a_long_file_may_be_written_only_when_no_part_was_missed():
+    dice = random.Random(3)
+    for _ in range(12):
+        switch_on("--root", "root", "--write")
+        sizes = [30_000, *dice.choices([0, 40, 19_997, 19_998, 45_000], k=3)]
+        A.write_bytes(b"".join(b"x" * size + b"\n" for size in sizes))
+        places = [{}]
+        while "[cut" in (text := Files(Fence(ROOT)).read_file("a.txt", **places[-1])):
+            places.append({name: int(n) for name, n in re.findall(r"(\w+)=(\d+)", text[-99:])})
+        dice.shuffle(places)
+        for place in places:
+            assert not may_write()
+            use("read_file", path="a.txt", **place)
+        assert may_write()
+
+
+def test_a_program_that_calls_files_itself_need_not_read():
+    files = Files(Fence(ROOT), switch_on("--root", "root", "--write"))
+    files.edit_file("a.txt", 2, "2")
+    files.replace_text("a.txt", "2", "2")
+    files.write_file("a.txt", "one\ntwo\n")
+    A.write_bytes(b"the user's\nchange\n")
+    with pytest.raises(ValueError, match="changed since"):
+        files.write_file("a.txt", "x")
+    files.read_file("a.txt", 1, 1)
+    assert files.write_file("a.txt", "x") == "wrote 1 bytes to a.txt"
+
+
+@pytest.mark.parametrize("budget, worked", [(60_000, True), (3000, False)])
+def test_a_read_that_compaction_cut_does_not_count(budget, worked):
+    A.write_bytes(b"a line\n" * 1000)
+    changes = switch_on("--root", "root", "--write")
+    model = ScriptedModel(READ, call("edit_file", path="a.txt", start_line=900, content="x"), "Ok")
+    ask = Compactor(changes.watch_requests(model), budget)
+    agent.run_agent("go", ask=ask, run_calls=changes.watch(agent.run_in_turn))
+    assert (b"x" in A.read_bytes()) == worked
 
 
 def test_a_change_far_down_is_noticed():

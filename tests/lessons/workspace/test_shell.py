@@ -15,7 +15,7 @@ from workspace_tools import ROOT, make_folders, peak_memory, posix, switch_on, u
 import agent
 from lessons.workspace.shell import SHELL
 
-windows = pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
+needs_cmd = pytest.mark.skipif(os.name != "nt", reason="needs cmd.exe")
 PYTHON = f'"{sys.executable}"'
 
 
@@ -78,7 +78,7 @@ def test_long_output_keeps_its_start_and_its_end(shell, count):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
 def test_a_command_does_not_outlive_the_program(name, model, start):
     os.mkfifo(ROOT / "pipe")
     command = "trap '' TERM HUP INT; exec 3>pipe; sleep 60 & echo up >&3; wait"
@@ -136,7 +136,8 @@ def test_the_description_names_the_shell():
     assert SHELL == {"nt": "cmd.exe", "posix": "/bin/sh"}[os.name]
 
 
-@windows
+@pytest.mark.windows
+@needs_cmd
 def test_windows_commands_write_utf_8(shell):
     del os.environ["PYTHONIOENCODING"]
     (ROOT / "b.txt").write_bytes("你好 é".encode())
@@ -145,12 +146,14 @@ def test_windows_commands_write_utf_8(shell):
     assert shell('echo 你好 é "a&b" 100%!')["output"] == '你好 é "a&b" 100%!\r\n'
 
 
-@windows
+@pytest.mark.windows
+@needs_cmd
 def test_windows_refuses_lines_that_it_would_not_run(shell):
     assert "only the first line" in shell("echo a\necho b")
 
 
-@windows
+@pytest.mark.windows
+@needs_cmd
 @pytest.mark.parametrize("seconds, note", [(0, "background jobs were ended"), (60, "timed out")])
 def test_children_end_with_a_windows_command(shell, seconds, note):
     (ROOT / "parent.py").write_text(

@@ -63,12 +63,19 @@ def assert_fenced(path):
 
 @pytest.mark.parametrize(
     "path",
-    "../root2/x sub/../../root2/new {here}/root2/x .. .env .ENV .env. .env::$DATA .env.local "
-    "prod.env a:b.env sub/.env .git .git/config .git/hooks/new secret secret/x SECRET/x".split(),
+    "../root2/x sub/../../root2/new {here}/root2/x .. .env .env.local "
+    "prod.env a:b.env sub/.env .git .git/config .git/hooks/new secret secret/x".split(),
 )
 def test_paths_that_are_fenced_off(path):
     switch_on("--root", "root", "--write", "--deny", "secret", "--allow", "secret/x")
     assert_fenced(path.format(here=Path.cwd()))
+
+
+@pytest.mark.windows
+def test_other_spellings_of_a_closed_name():
+    switch_on("--root", "root", "--write", "--deny", "secret")
+    for path in [".ENV", ".env.", ".env::$DATA", "SECRET/x", os.path.join("..", "root2", "x")]:
+        assert_fenced(path)
 
 
 @posix
@@ -81,11 +88,13 @@ def test_links_are_resolved_first():
     for path in ["out/x", "out/../root2/x", "dangling", "alias", "loop/../out/x", ".env.link"]:
         assert_fenced(path)
     assert "not a file" in use("read_file", path="pipe")
+    use("read_file", path="in")
     use("write_file", path="in", content="new")
     assert (ROOT / "in").is_symlink() and (ROOT / "a.txt").read_text() == "new"
     assert os.listdir("root2") == ["x"]
 
 
+@pytest.mark.windows
 def test_allow_adds_and_deny_takes_no_more_than_it_names():
     switch_on("--root", "root", "--allow", "../root2", "--allow", ".git", "--deny", "secret")
     for path in ["../root2/x", ".git/config", "secrets/x", str(Path.cwd() / "root/a.txt")]:
@@ -122,6 +131,7 @@ def test_deny_takes_patterns(pattern, closed, left_open, capsys):
     for path in closed.split():
         assert_fenced(path)
     for path in left_open.split():
+        use("read_file", path=path)
         assert use("write_file", path=path, content="x").startswith("wrote")
 
 
