@@ -54,6 +54,16 @@ def one_authority(tmp_path_factory):
     return str(path)
 
 
+@pytest.fixture(scope="session")
+def bubblewrap():
+    from lessons import sandbox
+
+    try:
+        sandbox.check()
+    except agent.AgentError as error:
+        (pytest.fail if os.environ.get("NEEDS_SANDBOX") else pytest.skip)(str(error))
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch, home, one_authority):
     agent.TOOL_SCHEMAS[:] = SCHEMAS  # an import may have registered more

@@ -43,7 +43,7 @@ def _show(job: Callable[..., str], message: str, *replies: object) -> None:
 
 
 def play() -> None:
-    print('Beside "we send" is only the start of a message. The facts that follow it are not shown.')
+    print('Beside "we send" is only the start of a message. The facts that follow are not shown.')
     usual = "When will order 17 come?"
     route = '{"topic": "delivery", "order": 17}'
     answer = "It arrives on Tuesday."

@@ -8,7 +8,8 @@ Try:     python -m lessons.assistant --demo        (no key)
 Watch:   how little there is below. Then leave out --quiet: the trace is still run_agent's.
 
 Read the other lessons first, and then short.py, which joins them in one call. Here, the flags
-choose the parts, prompt.py writes the system prompt, and progress.py says how each call went.
+choose the parts, prompt.py writes the system prompt, tools.py fits memory and the sandbox to the
+workspace, and progress.py says how each call went.
 """
 
 import argparse
@@ -16,18 +17,21 @@ from collections.abc import Callable
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import chat, compaction, mcp, plan, responses, scene, skills, workspace
+from agent import AgentError, Json
+from lessons import chat, compaction, mcp, memory, responses, scene, skills, subagent, workspace
+from lessons._shared.terminal import warn
 from lessons._shared.watch import watched
 from lessons.assistant.progress import Progress
-from lessons.assistant.prompt import system_prompt
+from lessons.assistant.prompt import _is_ours, system_prompt
+from lessons.assistant.tools import _confine_commands, _offer_remember
 from lessons.chat.going_on import goes_on
-from lessons.decorator import remove_tool, tool
-from lessons.parallel import run_parallel
+from lessons.decorator import remove_tool
+from lessons.parallel import READ_ONLY, run_parallel
 from lessons.streaming import stream_agent
 from lessons.streaming.printer import Printer
 
 _STEPS_WITH_FILES = 30
+_UNANSWERED = '{"ok": false, "error": "NobodyThere'  # how the result of such a call starts
 
 
 class _Usual(int):
@@ -35,36 +39,69 @@ class _Usual(int):
 
 
 def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
+    if args.sandbox and not args.shell:
+        raise AgentError("--sandbox confines commands, so it needs --shell.", 2)
+    if args.once and not first.strip():
+        raise AgentError("--once needs a question.", 2)
     if args.root and isinstance(args.max_steps, _Usual):
         args.max_steps = _STEPS_WITH_FILES
+
+    # The tools for files, commands and HTTP. `changes` remembers each write, for /undo.
+    changes = workspace.register(args)
+    if args.no_search or args.sandbox:  # a query is a way out
+        remove_tool("web_search")
 
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
         ask = responses.translating(ask)  # sends it over OpenAI's other API
     ask = watched(ask, streams=True)  # warns if the server drops messages; wrap nothing before it
+    ask = changes.watch_requests(ask)  # tells the file tools which reads were really sent
     ask = compaction.Compactor(ask, args.budget)  # sends less when there is too much
 
-    # The tools for files, commands and HTTP. `changes` remembers each write, for /undo.
-    changes = workspace.register(args)
+    def offer_helpers() -> str:
+        tools = READ_ONLY.intersection(agent.TOOL_FUNCTIONS)
+        return subagent.register(tools, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
+
+    paragraphs = []
     if args.root:
-        tool(plan.update_plan)
-    if args.no_search:
-        remove_tool("web_search")
-    prompt = system_prompt(args)
+        fence = workspace.Fence(args.root, args.allow, args.deny)
+        paragraphs.append(offer_helpers())
+        if args.write:
+            _offer_remember(fence, changes)
+            paragraphs.append(memory.PROMPT)
+        if args.sandbox:
+            _confine_commands(args, fence, changes)
+    prompt = system_prompt(args, *paragraphs)
 
     # How one turn runs. With --quiet there is no trace, so something else must show the calls.
     observe = Progress() if args.quiet else Printer()
     run_calls = changes.watch(run_parallel)  # tells the file tools where each reply begins
 
     def answer(question: str, messages: list[Json], **options: Any) -> None:
-        changes.catch_up(messages)  # a resumed chat has read files, which may have changed since
+        if args.system is None and _is_ours(str(messages[0]["content"])):
+            messages[0]["content"] = prompt  # a resumed chat may have had other flags and files
+        changes.catch_up(messages)
         if not goes_on(messages[-1], {"role": "user", "content": question}):
             changes.begin_turn()  # so /undo takes back the work on both sides of a "continue"
-        stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
+        if args.root:
+            offer_helpers()  # each turn has its own
+
+        before = len(messages)
+        try:
+            stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
+        finally:
+            if any(str(each["content"]).startswith(_UNANSWERED) for each in messages[before:]):
+                warn(
+                    "a command or another call was declined, since nobody was there to approve it. "
+                    "The work may be untested or unfinished. With --sandbox, commands need no yes."
+                )
 
     # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
+    lines = [first] if args.once else None
     with mcp.connected(args):
-        return chat.converse(first, ask, args, answer, undo=changes.undo, default_system=prompt)
+        return chat.converse(
+            first, ask, args, answer, undo=changes.undo, default_system=prompt, lines=lines
+        )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -72,8 +109,11 @@ def _parser() -> argparse.ArgumentParser:
         description="A streaming chat that works on your files.",
         epilog=f"With --root, --max-steps is {_STEPS_WITH_FILES} by default.",
     )
-    parser.add_argument("--responses", action="store_true", help="ask over the Responses API")
-    parser.add_argument("--no-search", action="store_true", help="turn the web search off")
+    add = parser.add_argument
+    add("--responses", action="store_true", help="ask over the Responses API")
+    add("--no-search", action="store_true", help="turn the web search off")
+    add("--sandbox", action="store_true", help="with --shell: confine commands, and do not ask")
+    add("--once", action="store_true", help="answer the question, and exit")
     for lesson in (chat, compaction, skills, workspace, mcp):
         lesson.add_flags(parser)
     parser.set_defaults(max_steps=_Usual(8))

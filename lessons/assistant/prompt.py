@@ -1,16 +1,18 @@
-"""Write the system prompt of a new chat. Nothing that --deny closes goes into it."""
+"""Write the system prompt. Nothing that --deny closes goes into it."""
 
 import argparse
+import functools
 import platform
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import agent
 from lessons import memory, plan, skills
+from lessons._shared.terminal import warn
 from lessons.workspace.fence import Fence
 from lessons.workspace.shell import SHELL
 
+# A saved prompt is known for ours by these words. If you change them, still know the old ones.
 _CODING = """\
 You are a coding assistant. The project is the folder {folder}, on {system}. Give paths relative \
 to it. Search to find the code that matters, and read it before you speak of it or change it.
@@ -23,16 +25,40 @@ _COMMANDS = (
     f"Commands run in {SHELL}, and start in that folder. The user must approve each one, so use "
     "the file tools to search, read and edit. After a change, run the tests."
 )
+_CONFINED = (
+    f"Commands run in {SHELL}, in a sandbox, and need no approval. They start in that folder, and "
+    "have no network, no home folder and no denied files. After a change, run the tests."
+)
+_CONFINED_WRITES = "Commands can write in the project, except for .git, and in a temporary /tmp."
+_CONFINED_READS = "Commands can write only in a temporary /tmp."
 _NO_COMMANDS = "You cannot run commands, so do not say that you have tested anything."
 
 
-def system_prompt(args: argparse.Namespace) -> str:
-    """Return the prompt. This also registers load_skill, if there are skills."""
-    parts = [_coding(args) if args.root else agent.SYSTEM_PROMPT]
+def system_prompt(args: argparse.Namespace, *paragraphs: str) -> str:
+    """Return the prompt. This also registers update_plan and load_skill, if it speaks of them."""
+
+    @functools.cache
+    def may_read(path: Path) -> bool:
+        if args.deny and Fence(args.root, deny=args.deny)._denies(path):
+            warn(f"--deny closes {path}, so it is left out of the prompt, with any skill it is in.")
+            return False
+        return True
+
+    parts = [_coding(args) if args.root else agent.SYSTEM_PROMPT, *paragraphs]
     if args.root and args.system is None:
-        parts.append(_instructions(args))
-    parts.append(skills.register(_open_skills(args)))
+        parts.append(_or_warn(memory.instructions, args.root, may_read))
+        if may_read(args.root / "MEMORY.md"):
+            parts.append(_or_warn(memory.notes, args.root))
+    parts.append(skills.register(_open_skills(args.skills, may_read)))
     return "\n\n".join(part for part in parts if part)
+
+
+def _is_ours(prompt: str) -> bool:
+    """Did `system_prompt` write this, in an earlier run? If not, it came from --system."""
+    _, _, advice = _CODING.partition("{system}")
+    with_skills = f"{agent.SYSTEM_PROMPT}\n\nIf one of these skills"
+    is_coding = f"{advice}\n{_WRITES}" in prompt or f"{advice}\n{_NO_WRITES}" in prompt
+    return is_coding or prompt == agent.SYSTEM_PROMPT or prompt.startswith(with_skills)
 
 
 def _coding(args: argparse.Namespace) -> str:
@@ -40,50 +66,33 @@ def _coding(args: argparse.Namespace) -> str:
     lines = [
         _CODING.format(folder=args.root.resolve(), system=system),
         _WRITES if args.write else _NO_WRITES,
-        _COMMANDS if args.shell else _NO_COMMANDS,
-        plan.PROMPT,
     ]
-    return "\n".join(lines)
+    if getattr(args, "sandbox", False):
+        lines += [
+            _CONFINED,
+            _CONFINED_WRITES if args.write and not args.confirm else _CONFINED_READS,
+        ]
+    else:
+        lines.append(_COMMANDS if args.shell else _NO_COMMANDS)
+    return "\n".join([*lines, plan.register()])
 
 
-def _instructions(args: argparse.Namespace) -> str:
-    root = args.root.resolve()
-    closed = _first_closed([folder / "AGENTS.md" for folder in [root, *root.parents]], args)
-    if closed:
-        _warn(f"--deny closes {closed}, so no AGENTS.md goes into the prompt.")
-        return ""
+def _or_warn(read: Callable[..., str], *arguments: object) -> str:
     try:
-        return memory.instructions(root)
+        return read(*arguments)
     except agent.AgentError as error:  # it may be the very file that you came to mend
-        _warn(f"{error}\nUntil then, no AGENTS.md goes into the prompt.")
+        warn(f"{error}\nUntil then, the prompt goes without it, and without any of its kind.")
         return ""
 
 
-def _open_skills(args: argparse.Namespace) -> list[Path]:
+def _open_skills(folders: list[Path], may_read: Callable[[Path], bool]) -> list[Path]:
     """load_skill reads any file in a skill's folder, so one closed file closes the skill."""
-    folders = []
-    for folder in args.skills:
-        closed = _first_closed(folder.rglob("*"), args)
-        if closed:
-            _warn(f"--deny closes {closed}, so any skill with such a file is left out.")
-            each_skill = [path.parent for path in sorted(folder.glob("*/SKILL.md"))]
-            folders += [skill for skill in each_skill if not _first_closed(skill.rglob("*"), args)]
-        else:
-            folders.append(folder)
-    return folders
 
+    def is_open(folder: Path) -> bool:
+        return all(map(may_read, folder.absolute().rglob("*")))
 
-def _first_closed(paths: Iterable[Path], args: argparse.Namespace) -> Path | None:
-    if not args.deny:
-        return None
-    for path in filter(Path.is_file, paths):
-        name = str(path.absolute())
-        try:
-            Fence(args.root, [name], args.deny).check(name)  # allowed, so only --deny can object
-        except PermissionError:
-            return path
-    return None
-
-
-def _warn(text: str) -> None:
-    print(agent.printable(f"Warning: {text}"), file=sys.stderr)
+    kept = []
+    for folder in folders:
+        each_skill = [path.parent for path in sorted(folder.glob("*/SKILL.md"))]
+        kept += [folder] if is_open(folder) else filter(is_open, each_skill)
+    return kept

@@ -47,6 +47,8 @@ def test_links_lead_somewhere(path):
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(BLOCK, "", read(path)))
     assert links or path.parent.name == "kit"
     for file, anchor in links:
+        if file.startswith("https://"):
+            continue
         target = read(path.parent / file if file else path)
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.lower()
 

@@ -22,16 +22,8 @@ from lessons._shared.commands import run_command
 from lessons.scripted import ScriptedModel
 
 
-@pytest.fixture(scope="module")
-def works():
-    try:
-        sandbox.check()
-    except agent.AgentError as error:
-        (pytest.fail if os.environ.get("NEEDS_SANDBOX") else pytest.skip)(str(error))
-
-
 @pytest.fixture
-def project(works, tmp_path, monkeypatch):
+def project(bubblewrap, tmp_path, monkeypatch):
     """A project inside a home folder."""
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LC_ALL", "C")

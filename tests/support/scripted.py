@@ -38,6 +38,16 @@ def stream(*chunks, finish="stop"):
     return Raw([event(c) for c in [*chunks, *ending]], content_type="text/event-stream")
 
 
+def asks(*calls):
+    """A streamed reply with these calls, each a name and its arguments."""
+    fragments = [call(name, json.dumps(arguments), name) for name, arguments in calls]
+    return stream(chunk(tool_calls=[{"index": i, **f} for i, f in enumerate(fragments)]))
+
+
+def says(text):
+    return stream(*(chunk(content=letter) for letter in text))
+
+
 def check_history(messages):
     """Raise AssertionError for anything that some real provider refuses.
 

@@ -4,17 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scripted import call, calling, check_alternation, chunk, reply, stream
-
-
-def asks(*calls):
-    fragments = [call(name, json.dumps(arguments), name) for name, arguments in calls]
-    return stream(chunk(tool_calls=[{"index": i, **f} for i, f in enumerate(fragments)]))
-
-
-def says(text):
-    return stream(*(chunk(content=letter) for letter in text))
-
+from scripted import asks, calling, check_alternation, reply, says
 
 WRITE = ("write_file", {"path": "a.py", "content": "new"})
 READ = ("read_file", {"path": "a.py"})
@@ -43,7 +33,7 @@ def test_an_unreadable_agents_file_is_a_warning(model, run):
     Path("AGENTS.md").write_text("用制表符", "gbk")
     model.play(says("Fine."))
     result = run("--quiet", "--root", ".", lesson="assistant", input="hi\n")
-    assert result.stdout == "Fine.\n" and "Save it as UTF-8" in result.stderr
+    assert result.stdout == "Fine.\n" and "save it as UTF-8" in result.stderr
 
 
 def test_everything_at_once(model, run):
@@ -100,13 +90,38 @@ def test_no_search_neither_offers_nor_runs_it(model, run):
 
 def test_undo_puts_the_file_back_and_tells_the_model(model, run):
     Path("a.py").write_bytes(b"old\r\n")
-    model.play(asks(WRITE), says("Done."), says("I see."))
+    model.play(asks(READ), asks(WRITE), says("Done."), says("I see."))
     result = run(
         "--quiet", "--root", ".", "--write", lesson="assistant", input="go\n/undo\n/undo\nso?\n"
     )
     assert Path("a.py").read_bytes() == b"old\r\n" and "nothing to undo" in result.stdout
     assert "/undo" in model.messages[-3]["content"] and "a.py" in model.messages[-3]["content"]
     check_alternation(model.messages)
+
+
+def test_undo_owns_up_to_the_commands_of_that_turn(model, run):
+    model.play(asks(WRITE, ("run_command", {"command": "echo > ran"})), says("Done."))
+    flags = "--quiet --root . --write --shell".split()
+    assert "NOT undone" in run(*flags, lesson="assistant", input="go\ny\n/undo\n").stdout
+    assert os.listdir() == ["ran"]
+
+
+@pytest.mark.parametrize("budget, is_written", [("100000", True), ("1500", False)])
+def test_a_read_that_compaction_cut_does_not_count(model, run, budget, is_written):
+    Path("a.py").write_text("".join(f"line_{n} = {n}\n" for n in range(900)))
+    edit = ("edit_file", {"path": "a.py", "start_line": 450, "content": "new"})
+    model.play(asks(READ), asks(edit), says("Done."))
+    run("--root", ".", "--write", "--budget", budget, "--system", "Hi.", "go", lesson="assistant")
+    assert ("line_449" in json.dumps(model.requests[1])) == is_written
+    assert ("new" in Path("a.py").read_text()) == is_written
+
+
+def test_the_key_in_an_ordinary_file_is_not_sent(model, run):
+    os.environ["OPENAI_API_KEY"] = key = "sk-" + "a1b2c3d4" * 4
+    Path("a.py").write_text(f"KEY = '{key}'")
+    model.play(asks(READ, ("search_files", {"pattern": "KEY"})), says("Fine."))
+    run("--root", ".", "go", lesson="assistant")
+    assert key not in json.dumps(model.requests) and "[API key]" in model.results[0]["result"]
 
 
 def test_a_y_typed_at_the_prompt_approves_nothing(model, terminal):

@@ -44,6 +44,29 @@ def test_a_given_prompt_and_a_saved_one_are_used_exactly(prompt):
     assert prompt("--root", ".", "--history", "chat.json") == "Mine."
 
 
+def test_a_prompt_of_ours_follows_the_flags_and_files_of_today(prompt):
+    write_files({"old/AGENTS.md": "Use tabs.", "new/CLAUDE.md": "Use spaces."})
+    assert prompt("--history", "chat.json") == agent.SYSTEM_PROMPT
+    assert "cannot change files" in prompt("--history", "chat.json", "--root", "old")
+    flags = "--root new --write --shell".split()
+    resumed = prompt("--history", "chat.json", *flags)
+    assert resumed == prompt(*flags) and "Use spaces." in resumed and "cannot" not in resumed
+    assert json.loads(Path("chat.json").read_bytes())[0]["content"] == resumed
+    assert prompt("--history", "chat.json") == agent.SYSTEM_PROMPT
+
+
+def test_a_resumed_chat_loses_the_skills_that_it_no_longer_has(prompt):
+    pytest.importorskip("yaml")
+    write_files(skill("open"))
+    assert "About open." in prompt("--history", "chat.json", "--skills", "skills")
+    assert prompt("--history", "chat.json") == agent.SYSTEM_PROMPT
+
+
+def test_a_folder_with_no_skills_gets_a_warning(model, run):
+    Path("empty").mkdir()
+    assert "empty" in run("--quiet", "--skills", "empty", "hi", lesson="assistant").stderr
+
+
 @pytest.mark.parametrize(
     "place, deny", [("app/", "AGENTS.md"), ("app/", "*.md"), ("", "../AGENTS.md")]
 )

@@ -1,0 +1,38 @@
+"""Two tools from the pages, made to keep to the workspace's fence."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+
+from lessons import memory
+from lessons.decorator import remove_tool, tool
+from lessons.workspace import Changes, Fence, Files, Shell
+
+
+def _offer_remember(fence: Fence, changes: Changes) -> None:
+    """As for any other write, --deny, --confirm and /undo hold."""
+
+    def remember(fact: str) -> str:
+        fence.check("MEMORY.md")
+        text = memory.with_fact(fence.root, fact)
+        return Files(fence, changes).write_file("MEMORY.md", text)  # we read it, not the model
+
+    tool(remember, description=memory.remember.__doc__)
+
+
+def _confine_commands(args: argparse.Namespace, fence: Fence, changes: Changes) -> None:
+    """Put a run_command that is confined, and asks nobody, in place of the workspace's."""
+    from lessons import sandbox
+
+    for name in ("search", "read", "edit", "run"):  # that import brought the coder's, unfenced
+        remove_tool(name)
+    # `python -m` looks for modules in this folder first, and now a command could put one there.
+    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
+
+    writable = args.write and not args.confirm  # a command's writes could not be confirmed
+    is_closed = fence._denies if args.deny else None
+    flags = partial(sandbox.flags, fence.root, writable=writable, is_closed=is_closed)
+    sandbox.check()
+    flags()  # if this folder cannot be confined, say so before the first request
+    tool(Shell(fence.root, args.timeout, wrapper=flags, on_run=changes._note_command).run_command)
