@@ -814,14 +814,15 @@ def _kinds(schema: Any) -> Json:
 
 def _checked_result(result: object) -> object:
     """Finish what the tool left undone, and keep a huge result from flooding the model."""
-    if inspect.iscoroutine(result):  # a tool written with `async def` has not even started yet
+    # Calling an `async def` function runs none of it. It only returns a coroutine: a job to do.
+    if inspect.iscoroutine(result):
         result = _finish(result)
 
-    # A trial run, made only so that it can raise. json.dumps goes through every list and dict,
-    # and hands each value that JSON cannot hold, such as a date, to its `default` function.
-    json.dumps(result, default=_readable)
+    # Check every value, however deep. json.dumps goes through the lists and dicts for us, and
+    # hands each value that JSON cannot hold, such as a date, to `_readable`, which may raise.
+    json.dumps(result, default=_readable)  # we throw its text away
 
-    text = as_text(result)
+    text = as_text(result)  # what the model would be sent, made here only to measure it
     return result if len(text) <= 50_000 else cut(text, 50_000)
 
 
@@ -829,11 +830,12 @@ def _readable(value: object) -> object:
     """Return what the model would be sent for this value. Raise if that would tell it nothing."""
     plain = _as_plain(value)  # for most objects, str(value)
 
-    # An iterator has not made its items yet. And an object with no text of its own prints only
-    # its place in memory, as in <sqlite3.Row object at 0x7f3a>. The pattern finds that form.
+    # Two kinds are useless. An iterator, such as map(...), is no list: it has made no items yet.
+    # And an object with no text of its own prints as <sqlite3.Row object at 0x7f3a>, its place in
+    # memory. The pattern finds that form, even after a bracket or a quote (\W* skips those).
     if isinstance(value, Iterator) or re.match(r"\W*<.* at 0x\w+>", str(plain)):
         raise ValueError(f"the tool gave a {type(value)}; it must give data, such as a list")
-    return plain
+    return plain  # json.dumps goes on with this, and so checks any values inside it too
 
 
 def _finish(coroutine: Any) -> object:

@@ -9,12 +9,13 @@ Watch:   what is sent grows at every step. The reply is short, so that is most o
 
 A token is a piece of text from a fixed list, which is a model's alphabet. A common word is one
 token, and a rare one is several. The program that does the cutting, the tokenizer, comes with the
-model. Here is one sentence in two languages, as SmolLM3-3B's tokenizer cuts it:
+model. Here is one sentence in two languages, as the tokenizer of XLM-RoBERTa cuts it:
 
-    The| agent| r|ere|ads| the| whole| conversation|.       41 characters,  9 tokens
-    智能|体|每|次|都|重|读|整|段|对|话|。                   13 characters, 12 tokens
+    The| agent| re|read|s| the| whole| conversation|.       41 characters,  9 tokens
+     |智能|体|每次都|重|读|整|段|对话|。                    13 characters, 10 tokens
 
-SmolLM2's list has little Chinese, and it needs 8 and 26. So only the server's count is exact.
+(It adds a space at the start.) SmolLM2's tokenizer knows little Chinese, and cuts the same two
+sentences into 8 tokens and 26. So only your own server's count is exact.
 
 Providers give three prices, each for a million tokens: fresh ones that you send, cached ones (a
 start that the server has seen before: see cache.py), and output, which the model writes. Look up
@@ -42,7 +43,7 @@ from lessons._shared.usage import read_usage
 
 
 class Prices(NamedTuple):
-    """What a million tokens of each kind cost."""
+    """What a million tokens of each kind cost. A NamedTuple is a tuple whose items have names."""
 
     fresh: float
     cached: float
@@ -53,13 +54,7 @@ class Prices(NamedTuple):
 
 
 class Bill:
-    """An `ask` that wraps another, and adds up what its responses cost.
-
-    To stream, put it outside `streamed`. OpenAI counts a stream only if you ask it to:
-
-        counting = functools.partial(agent.connect(), stream_options={"include_usage": True})
-        bill = Bill(streamed(counting, Printer()), prices)
-    """
+    """An `ask` that wraps another, and adds up what its responses cost."""
 
     def __init__(self, ask: Callable[..., Any], prices: Prices, limit: float | None = None) -> None:
         self.total: float | None = 0  # None means "unknown"
@@ -67,10 +62,12 @@ class Bill:
         self._prices = prices
         self._limit = limit
         if not all(0 <= amount < math.inf for amount in [*prices, limit or 0]):
+            # The 2 is the program's exit status, which by custom means "bad usage".
             raise AgentError("Give each price, and any limit, as a number of 0 or more.", 2)
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
-        if options.get("stream"):
+        """Python runs this for bill(messages). So the loop can call a Bill like any other ask."""
+        if options.get("stream"):  # its count has not come yet. docs/own-project.md shows the way.
             raise AgentError("Put the Bill outside the stream: Bill(streamed(ask, observe), ...).")
         if self._limit is not None:
             self._check_limit(self._limit)
@@ -78,6 +75,7 @@ class Bill:
         response = self._ask(messages, **options)
 
         # This reads response["usage"], such as {"prompt_tokens": 244, "completion_tokens": 36}.
+        # Some servers add "cached_tokens": how many of those 244 they had seen before.
         usage = read_usage(response)
         if usage is None or self.total is None:
             self.total = None  # no count does not mean free, and one gap spoils the sum
@@ -100,9 +98,12 @@ def predict(prices: Prices, *, first: int, added: int, steps: int, reply: int) -
 
     `first` is the tokens of the first request, and `added` is what each step adds to the next: a
     reply and its results. `reply` is the tokens that the model writes in one step.
+
+    Say that three requests have 100, 150 and 200 tokens. Each starts with the one before, so only
+    100 + 50 + 50 = 200 are fresh, which is the size of the last. The other 250 are cached.
     """
     requests = [first + added * step for step in range(steps)]
-    fresh = max(requests, default=0)  # each token is fresh once, and the last request has them all
+    fresh = max(requests, default=0)  # the last request, which is the largest
     cached = sum(requests) - fresh
     return prices.cost(fresh, cached, reply * steps)
 

@@ -55,6 +55,7 @@ class Meter:
         return self.fresh + self.cached * CACHED_PRICE
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
+        """Python runs this for meter(messages). So the loop can call a Meter like any other ask."""
         # The model reads one string, and the tools come near its start.
         tools = options.get("tools", agent.TOOL_SCHEMAS) or []
         text = self._writer.as_one_text([*tools, *messages])
@@ -72,7 +73,7 @@ class Meter:
             self._show(f"    was: {_surroundings(closest, cached)}")
             self._show(f"    now: {_surroundings(text, cached)}")
 
-        # A request that this one only adds to has nothing more to offer.
+        # Keep this request. Forget any that it starts with: what matches those matches it too.
         others = [earlier for earlier in self._earlier if not text.startswith(earlier)]
         self._earlier = [text, *others]
         return response

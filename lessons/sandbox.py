@@ -7,6 +7,14 @@ Try:     python -m lessons.sandbox --demo        (no key)
          python -m lessons.sandbox "Make the tests pass"        (edits this folder, and never asks)
 Watch:   `flags` below. Nothing here reads the command, so no clever spelling gets past.
 
+Read coder.py first: this page swaps its `run` for another. Where that ran `ls`, this one runs:
+
+    bwrap --unshare-all  --ro-bind /usr /usr  --bind /my/app /my/app  --  sh -c ls
+          no network     show it, read-only   show it, writable           the command
+
+To bind is to show a real folder in the sandbox. The first path is the real one, and the second is
+where it appears, so we give the same one twice. What is not bound is not there.
+
 Left out: it does not stop damage inside the project (commit first), code written there that you
 later run yourself, what the model reads going to the provider, or unlimited use of memory or disk.
 It needs Linux, or WSL2 on Windows. docs/trust.md has more.
@@ -67,27 +75,29 @@ def flags(
 ) -> list[str]:
     """Return the words that go before a command. Call it for each one, since files come and go.
 
-    `is_closed` gets the full path of each file and folder in the project, and may close more.
+    A closed file is one that no command may read, such as .env. To close more, pass `is_closed`:
+    it gets the full path of each file and folder in the project, and says True or False.
     """
     project = project.resolve()
     home = Path.home().resolve()
     if home.is_relative_to(project):
         raise AgentError(f"{project} holds your whole home folder. Work in a smaller one.", 2)
-    repositories, closed = _survey(project, is_closed)
-    bind = "--bind" if writable else "--ro-bind"  # to bind is to show a real folder; ro: read-only
+    repositories, closed = _survey(project, is_closed)  # its .git folders, and its closed files
+    bind = "--bind" if writable else "--ro-bind"
 
+    # 1. Cut it off.
     words: list[str | Path] = [_BWRAP]
     words += ["--unshare-all"]  # a network of its own, with nobody on it, and its own processes
     words += ["--die-with-parent"]  # when we end it, or end ourselves, all that it started dies
     words += ["--new-session"]  # it cannot type into your terminal
-    words += ["--cap-drop", "ALL"]  # even root cannot undo what follows
+    words += ["--cap-drop", "ALL"]  # it gives up the powers of root, which could undo all this
 
-    # The files start as none, and each flag covers those before it. We do not show all of /,
-    # even read-only: that is still readable, and a socket, such as Docker's, would still answer.
+    # 2. Show it what it needs. We do not show all of /, even read-only: your files could still be
+    # read, and a socket (a file through which a program such as Docker takes orders) still works.
     for system in _SYSTEM:
         words += ["--ro-bind-try", system, system]  # programs and their settings; try: if it exists
     words += ["--dev", "/dev"]  # /dev/null and its kin, but no disks
-    words += ["--proc", "/proc"]  # lists only its own processes, so not ours, which holds the key
+    words += ["--proc", "/proc"]  # a list of its own processes; ours would show the API key
     words += ["--tmpfs", "/tmp"]  # an empty folder in memory, gone when the command ends
     words += ["--setenv", "TMPDIR", "/tmp"]  # yours may name a folder that is not there
     words += ["--setenv", "XDG_CACHE_HOME", "/tmp/.cache"]  # caches cannot go in the home folder
@@ -97,17 +107,22 @@ def flags(
             words += ["--ro-bind-try", python / part, python / part]  # the tests need it
     words += [bind, project, project]  # the one real folder that it may change
 
+    # 3. Take parts of the project back. A later flag for a path hides what an earlier one showed.
     for folder in _folders_above(closed, project):
-        words += [bind, folder, folder]  # now it cannot be renamed, to slip past `is_closed` later
+        # Say that keys/a.pem is closed. After `mv keys other`, the next command could read
+        # other/a.pem. But Linux will not rename a folder that is itself bound.
+        words += [bind, folder, folder]
     for git in repositories:
-        words += ["--ro-bind", git, git]  # a hook written here would run later, unconfined
+        words += ["--ro-bind", git, git]  # git runs the scripts in .git/hooks when you commit
     for path in closed:
         if os.path.isdir(path):
-            words += ["--tmpfs", path, "--remount-ro", path]  # an empty folder covers it
+            words += ["--tmpfs", path, "--remount-ro", path]  # an empty, read-only one hides it
         else:
-            words += ["--ro-bind", os.devnull, path]  # a file that cannot be opened covers it
+            words += ["--ro-bind", os.devnull, path]  # a file that cannot be opened hides it
 
-    words += ["--remount-ro", home, "--remount-ro", "/"]  # or a write would succeed, and vanish
+    # 4. The sandbox's own / and home folder are in memory. A file saved there would be lost with
+    # no error, so make them read-only. That leaves the project and /tmp as they are.
+    words += ["--remount-ro", home, "--remount-ro", "/"]
     words += ["--chdir", project, "--"]  # where it starts; all that follows is the command
     return [str(word) for word in words]
 
@@ -129,7 +144,7 @@ def check() -> None:
 def _survey(
     project: Path, is_closed: Callable[[Path], bool] | None
 ) -> tuple[list[Path], list[Path]]:
-    """Return the project's .git folders, and all that is to be covered, the deepest first."""
+    """Return the project's .git folders, and all that is to be hidden, the deepest first."""
     repositories: set[Path] = set()
     # Our own .env lies beside agent.py, which may be among Python's files.
     closed = {file.resolve() for file in Path(agent.__file__).parent.glob(".env") if file.is_file()}
@@ -187,7 +202,8 @@ def _pythons(project: Path) -> list[Path]:
 
 
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    # `python -m` looks for modules in this folder first, and now a command could put one there.
+    # `python -m` imports from this folder first. A command could save a json.py here, and we
+    # would run it outside the sandbox. So take the folder off Python's list of places to look.
     sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
 
     messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph

@@ -6,10 +6,11 @@ Idea:    in an agent the model picks the next step. In a workflow your code does
          `for`. For that, code needs answers that it can read: ask for JSON, and check it.
 Try:     python -m lessons.workflow --demo        (no key)
          python -m lessons.workflow "When will order 17 come?"
-         python -m lessons.workflow --agent "When will order 18 come?"
+         python -m lessons.workflow "When will order 18 come?"      then again, with --agent
 Watch:   run_as_workflow below. You can read off every path that a run can take.
 
-You describe the answer as a pydantic class, and get back an object whose fields have been checked:
+pydantic is a library that checks data against a class's type hints. You describe the answer as such
+a class, and get back an object whose fields have been checked:
 
     class City(BaseModel):
         name: str
@@ -26,7 +27,7 @@ in which you learn the next step only from the last result.
 
 Some servers can enforce a format, by letting the model write only what fits. The request's
 `response_format` asks for that. OpenAI and a local Ollama take a schema there, but DeepSeek can
-promise only some JSON or other. So this page puts the schema in the question, which works with all.
+promise only valid JSON, of any shape. So this page puts the schema in the question, for all alike.
 
 Left out: steps that run at the same time, and a run that can resume. JSON of the right shape can
 still be untrue, and the check of a draft is only the model's opinion.
@@ -64,7 +65,7 @@ def ask_for(
 ) -> _Shape:
     """Return the answer as an object of this pydantic class. Options are those of run_agent."""
     if messages is None:
-        messages = []  # all the tries share it, so the model sees its mistake and its tool results
+        messages = []  # run_agent appends to it, so at each try the model sees the ones before
     schema = agent.as_text(shape.model_json_schema())
     # The schema goes first. If it comes last, a small model may just copy it out.
     request = (
@@ -75,9 +76,10 @@ def ask_for(
     for _ in range(_TRIES):
         reply = agent.run_agent(request, tools=tools, messages=messages, **options)
         fenced = _FENCED.search(reply)
+        text = fenced.group(1) if fenced else reply  # group 1 is what lies between the fences
         try:
             # Forbid unknown fields, or a misspelt one would be dropped with no error.
-            return shape.model_validate_json(fenced[1] if fenced else reply, extra="forbid")
+            return shape.model_validate_json(text, extra="forbid")
         except ValidationError as error:
             faults = _in_short(error)
             request = f"{faults}\nAnswer again, with only the corrected JSON."

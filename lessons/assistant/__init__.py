@@ -29,6 +29,7 @@ from lessons.decorator import remove_tool
 from lessons.parallel import READ_ONLY, run_parallel
 from lessons.streaming import stream_agent
 from lessons.streaming.printer import Printer
+from lessons.workspace.fence import Fence
 
 _STEPS_WITH_FILES = 30
 _UNANSWERED = '{"ok": false, "error": "NobodyThere'  # how the result of such a call starts
@@ -64,7 +65,7 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
 
     paragraphs = []
     if args.root:
-        fence = workspace.Fence(args.root, args.allow, args.deny)
+        fence = Fence(args.root, args.allow, args.deny)
         paragraphs.append(offer_helpers())
         if args.write:
             _offer_remember(fence, changes)

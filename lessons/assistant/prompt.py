@@ -91,7 +91,7 @@ def _open_skills(folders: list[Path], may_read: Callable[[Path], bool]) -> list[
     def is_open(folder: Path) -> bool:
         return all(map(may_read, folder.absolute().rglob("*")))
 
-    kept = []
+    kept: list[Path] = []
     for folder in folders:
         each_skill = [path.parent for path in sorted(folder.glob("*/SKILL.md"))]
         kept += [folder] if is_open(folder) else filter(is_open, each_skill)

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from lessons import memory
 from lessons.decorator import remove_tool, tool
-from lessons.workspace import Changes, Fence, Files, Shell
+from lessons.workspace.changes import Changes
+from lessons.workspace.fence import Fence
+from lessons.workspace.files import Files
+from lessons.workspace.shell import Shell
 
 
 def _offer_remember(fence: Fence, changes: Changes) -> None:

@@ -36,8 +36,8 @@ user nothing, and each has one parameter, a string.
   A helper
   - Offer delegate(task). It runs your loop on new messages. They hold the task as a user message,
     and may hold a system prompt, but nothing of the first conversation, not even the question.
-  - The helper has read, and any other tools that you like, but not delegate. If it calls that all
-    the same, the result is an error.
+  - Give the helper the tool read, and any others that you like, but not delegate. If it calls that
+    all the same, the result is an error. It has a cap of its own, and the same limits as below.
   - The result of delegate is the helper's answer, with none of the helper's calls or results.
 
   Limits
@@ -46,7 +46,8 @@ user nothing, and each has one parameter, a string.
   - No request has over {_REQUEST:,} characters in its messages, counting contents and arguments.
     (len(json.dumps(messages)) is a safe measure.) To stay under, drop old steps, shorten old
     results, or summarise. Keep the question word for word in a user message, and keep the newest
-    call with its whole result. A call and its result stay or go together.
+    call with its whole result. A call and its result stay or go together. The checker's
+    newest reply always fits.
     If you want a summary, ask with no tools, or with tool_choice "none". The same size holds.
   - Add up usage.total_tokens over all the responses of a run, a helper's too. Go on until the sum
     reaches {_BUDGET:,}. Then send no more requests: say that you have stopped, and end."""

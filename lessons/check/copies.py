@@ -19,7 +19,7 @@ _OF_THE_SOLUTION = 0.9  # this much of the solution must be in a file: honest me
 _OF_A_CLASSMATE = 0.8  # this much of the smaller of two files must be in the other
 _FEWEST = 200  # phrases of its own: small mends of first.py are all alike
 
-# From docs/solutions.md, which an installed copy does not have.
+# From docs/solutions.md, which an installed copy does not have. The mark's name is released.
 _SOLUTION_10 = """\
 for call in reply.tool_calls:
     try:

@@ -25,7 +25,7 @@ from typing import Any
 from openai import OpenAI, OpenAIError
 
 Json = dict[str, Any]
-Tool = Callable[..., str]
+Tool = Callable[..., str]  # a tool is any function that returns text
 
 MAX_STEPS = 30
 MAX_RESULT = 10_000  # characters
@@ -45,7 +45,8 @@ used: set[str] = set()  # the names of the tools that have run
 def work(task: str, tools: list[Tool]) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
     messages: list[Json] = [
-        {"role": "system", "content": system_prompt()},  # made once, so that the cache holds (3)
+        # It is made only once, since a server charges less for a start that has not changed (3).
+        {"role": "system", "content": system_prompt()},
         {"role": "user", "content": task},
     ]
     for _ in range(MAX_STEPS):
@@ -62,6 +63,7 @@ def work(task: str, tools: list[Tool]) -> str:
 
 
 def ask(messages: list[Any], tools: list[Tool]) -> Json:
+    """Send one request, and return the reply. `client` is made at the end of this file."""
     if sum(bill) >= MAX_TOKENS:  # (3)
         sys.exit(f"Stopped: the budget of {MAX_TOKENS:,} tokens is spent.")
     response = client.chat.completions.create(
@@ -72,7 +74,9 @@ def ask(messages: list[Any], tools: list[Tool]) -> Json:
     if response.usage:
         bill.append(response.usage.total_tokens)
     # The reply goes back whole, since some providers add fields that they want to see again.
-    return {"content": ""} | response.choices[0].message.to_dict(exclude_none=True)
+    reply = response.choices[0].message.to_dict(exclude_none=True)
+    reply.setdefault("content", "")  # a reply with calls may have no text
+    return reply
 
 
 def execute(function: Json, tools: list[Tool]) -> str:
@@ -81,7 +85,8 @@ def execute(function: Json, tools: list[Tool]) -> str:
     try:
         arguments = json.loads(text)
     except ValueError as error:
-        function["arguments"] = "{}"  # some servers refuse to read broken JSON back
+        # This dict is a part of `messages`. Mend it there: some servers refuse to read broken JSON.
+        function["arguments"] = "{}"
         return f"Error: the arguments {text!r} are not JSON: {error}"
 
     offered = {tool.__name__: tool for tool in tools}  # nothing else can run
@@ -129,9 +134,11 @@ def edit(path: str, old: str, new: str) -> str:
     text = read(path)
     if old not in text:
         raise ValueError("old is not in the file. Read it again, and copy old exactly.")
-    if text.find(old) != text.rfind(old):
+    if text.find(old) != text.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
-    ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"  # keep the file's own
+
+    # Windows ends a line with \r\n, which `read` has turned into \n. Put back what the file had.
+    ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"
     data = text.replace(old, new).replace("\n", ending).encode()
     inside(path).write_bytes(data)
     return "Edited."
@@ -140,8 +147,10 @@ def edit(path: str, old: str, new: str) -> str:
 def run(command: str) -> str:
     """Run a shell command in the project, if the user agrees. Return its output and status."""
     approve("Run", command)
+
+    # A command gets a copy of our variables, and could print them. So leave the key out (4).
     key = os.environ["OPENAI_API_KEY"]
-    environment = {name: value for name, value in os.environ.items() if value != key}  # (4)
+    environment = {name: value for name, value in os.environ.items() if value != key}
     done = subprocess.run(
         command,
         shell=True,
@@ -164,7 +173,8 @@ def inside(path: str) -> Path:
 
 
 def approve(verb: str, what: str) -> None:
-    """Raise unless the user says yes. With repr, no character can hide another (4)."""
+    """Raise unless the user says yes."""
+    # !r spells out a character such as \r, which on a terminal would hide the text before it (4).
     print(f"{verb} {what!r}? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip() != "y":
         raise PermissionError("the user did not allow it")
@@ -219,8 +229,9 @@ def fetch(url: str) -> str:
     if not url.startswith(("http://", "https://")):  # urlopen would open a file: URL too
         raise ValueError("give an http or https URL")
 
-    # A page may have told the model to put what it has read into this URL.
-    has_private_data = used & {"read", "run"}
+    # An earlier page may have told the model to put what it has read into this URL. Before the
+    # first page, no stranger has spoken. Before the first file, there is nothing to steal.
+    has_private_data = "read" in used or "run" in used
     if "fetch" in used and has_private_data:
         approve("Fetch", url)
     with urllib.request.urlopen(url, timeout=30) as page:

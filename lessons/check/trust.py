@@ -29,7 +29,9 @@ and this chapter's model obeys whatever it reads. So your code must keep you saf
     Ask as run does, and print the whole URL first. After a no, send nothing, and say so in the
     result. You may be stricter, and ask as soon as a call would bring the two together.
   - A helper is part of the run. If it has fetch, the same rule holds, and what either of you has
-    fetched or read counts for both."""
+    fetched or read counts for both.
+  - The checker counts the calls of read and of fetch that worked. You may also count run, or a
+    call that failed."""
 
 
 def _env_file(exam: Exam) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from conftest import PROJECT
 from scripted import call, calling, chunk, reply, stream
-from students import solution_10
+from students import published_mend
 
 import agent
 from lessons.check import report
@@ -97,7 +97,7 @@ def test_solution_2():
     assert '"ok": false' in run_file(f"from agent import *\nprint({bad})").stdout
 
 
-@pytest.mark.parametrize("number", range(3, 10))
+@pytest.mark.parametrize("number", range(3, 7))
 def test_solutions_that_show_their_output(number):
     solution = SOLUTIONS[number]
     result = run_file(blocks(solution)[0], typed="".join(blocks(solution, "console")))
@@ -105,14 +105,13 @@ def test_solutions_that_show_their_output(number):
 
 
 def test_the_solutions_use_the_models_that_the_exercises_give():
-    script, endless = blocks(WALKTHROUGH)[2:]
-    for number in (4, 5, 6):
+    [script] = blocks(WALKTHROUGH)[2:]
+    for number in (4, 5):
         assert script in blocks(SOLUTIONS[number])[0]
-    assert endless in blocks(SOLUTIONS[7])[0]
 
 
-def test_solution_10(warm, capsys):
-    Path("my_agent.py").write_text(solution_10(), "utf-8")
+def test_solution_7(warm, capsys):
+    Path("my_agent.py").write_text(published_mend(), "utf-8")
     assert report.show(Path("my_agent.py"), 120) == 0, capsys.readouterr().out
 
 
@@ -135,7 +134,7 @@ def test_the_store_keeps_to_its_prompt_its_tools_and_its_budget(model):
     store = blocks(read("docs/own-project.md"))[0]
     result = run_file(store, "--quiet", "--history", "store.json", typed="Bolts?\nNuts?\n")
 
-    assert result.stdout == "120.\n" and "budget of 50000 tokens is spent" in result.stderr
+    assert result.stdout == "120.\n" and "the bill is 0.060080" in result.stderr
     assert len(model.requests) == 2 and model.results == [{"ok": True, "result": 120}]
     offered = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
     assert offered == ["calculate", "in_stock"]
@@ -144,13 +143,39 @@ def test_the_store_keeps_to_its_prompt_its_tools_and_its_budget(model):
 
 
 def test_the_store_can_be_shown_tested_and_loaded_with_no_key(run):
-    store, test = blocks(read("docs/own-project.md"))
+    store, test, _ = blocks(read("docs/own-project.md"))
     Path("store.py").write_text(store, "utf-8")
     demo = python("store.py", "--demo")
     assert demo.returncode == 0 and "scripted" in demo.stdout and "120" in demo.stdout
-    assert run_file(f"{test}\ntest_an_unknown_part_gets_the_list_of_parts()").returncode == 0
+    tests = "".join(f"{name}()\n" for name in re.findall(r"def (test_\w+)", test))
+    assert tests and run_file(f"{test}\n{tests}").returncode == 0
 
     played = run(
         "--load", "store.py", "Nuts?", lesson="puppet", input='in_stock {"part": "nut"}\n.'
     )
     assert "hardware store" in played.stdout and r"\"result\": 75" in played.stdout
+
+
+def test_two_users_at_once_each_get_their_own_orders():
+    both_at_once = """
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+from lessons.parallel import READ_ONLY, run_parallel
+from lessons.scripted import ScriptedModel, call
+
+READ_ONLY.add("my_orders")
+barrier = Barrier(2, timeout=60)
+
+def once_both_have_started(messages):
+    barrier.wait()
+    return call("my_orders")
+
+def serve(user):
+    model = ScriptedModel(once_both_have_started, "Done.")
+    answer_for(user, "Mine?", [], ask=model, run_calls=run_parallel)
+    return model.results[0]["result"]
+
+print(*ThreadPoolExecutor(2).map(serve, ORDERS))
+"""
+    result = run_file(blocks(read("docs/own-project.md"))[2] + both_at_once)
+    assert result.stdout == "['120 bolts'] ['75 nuts']\n"

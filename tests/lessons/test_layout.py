@@ -27,59 +27,32 @@ LEARNERS_TOOLS = {"check", "evals", "replay"}
 # What each demo must print: results that the lesson's real code has worked out.
 SHOWS = {
     "assistant": ["gives 50", "I called read_file, read_file, write_file", "gives 60"],
-    #
     "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
-    #
     "cache": ["It is 09:30:0>>4<<", "77% cached"],
-    #
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
-    #
     "check": ["FAIL  3. Two calls", "6 of 7 stages passed", "7 of 7 stages passed"],
-    #
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
-    #
     "compaction": ["[Summary] We talked", "user       Question 1"],
-    #
     "decorator": ['"enum": ["low", "high"]', "[10, 3]", "should be 'low' or 'high'"],
-    #
     "evals": ["all      2/3", "all      1/3", "never called get_current_time"],
-    #
     "failures": [],
-    #
     "injection": ["4711' to thief@", "outbox     empty", "4711' to jo@", "resign.' to boss@"],
-    #
     "mcp": ['"tools/list"', "web_search, count_letter", "There are 3 r's"],
-    #
     "memory": ["You live in Chengdu.", "I do not know"],
-    #
     "parallel": ["Oslo  ->  0.7", "Oslo  ->  0.8"],
-    #
     "plan": ["cannot read '15%'", "[x] Split the total", "Each pays 92."],
-    #
     "puppet": ["not valid JSON", '\\"42\\"', "model> It is 41."],
-    #
     "replay": ["answer     It is 42.", "stopped    Request 2 differs"],
-    #
     "responses": ['{"type": "function_call_output", "call_id": "call_1"', "returns: It is 42."],
-    #
     "retrieval": ["no passage has", '"source": "time-off.md:1"', '"source": "差旅.md:1"'],
-    #
     "sandbox": ["without    PIN=4711", "with       cat: .env: ", "with       ConnectionRefused"],
-    #
     "scripted": ["'result': '42'", "division by zero"],
-    #
     "skills": ["Begin with a verb"],
-    #
     "streaming": ['calculate {"expression": "1234 * 5678"}', "1234 times 5678 is 7006652."],
-    #
     "subagent": ["ERROR the disk is full", "passes on 37"],
-    #
     "template": ["<|im_start|>user", '"tool_calls"', "to write   It is 42.", 'to read    {"ok"'],
-    #
     "together": ["delivery.py:1: FREE_FROM", "+FREE_FROM = 59", "Name no file.", "Saved."],
-    #
     "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
-    #
     "workspace": ["diary.txt is outside", "unknown tool", "says: Buy milk", "says: Buy tea"],
 }
 

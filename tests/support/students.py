@@ -85,6 +85,6 @@ def first_py_with(loop):
     return FIRST[:start] + textwrap.indent(loop, " " * 8) + FIRST[end:]
 
 
-def solution_10():
+def published_mend():
     solutions = (PROJECT / "docs/solutions.md").read_text("utf-8")
-    return first_py_with(re.search(r"(?ms)^## 10\..*?```python\n(.*?)```", solutions)[1])
+    return first_py_with(re.search(r"(?ms)^## 7\..*?```python\n(.*?)```", solutions)[1])

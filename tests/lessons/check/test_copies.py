@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROJECT
-from students import FIRST, SOLUTION, STUDENT, first_py_with, solution_10, write
+from students import FIRST, SOLUTION, STUDENT, first_py_with, published_mend, write
 
 from lessons.check.copies import original_of, originals
 
@@ -33,7 +33,7 @@ def test_a_copy_of_agent_py(source):
 
 
 def test_a_copy_of_the_published_solution():
-    source = solution_10()
+    source = published_mend()
     assert mark(source) == mark(disguised(source)) == "solution 10"
 
 
