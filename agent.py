@@ -818,11 +818,11 @@ def _checked_result(result: object) -> object:
     if inspect.iscoroutine(result):
         result = _finish(result)
 
-    # Check every value, however deep. json.dumps goes through the lists and dicts for us, and
+    # Check each value in the result. json.dumps goes through the lists and dicts for us, and
     # hands each value that JSON cannot hold, such as a date, to `_readable`, which may raise.
     json.dumps(result, default=_readable)  # we throw its text away
 
-    text = as_text(result)  # what the model would be sent, made here only to measure it
+    text = as_text(result)  # what the model would be sent
     return result if len(text) <= 50_000 else cut(text, 50_000)
 
 
@@ -832,10 +832,10 @@ def _readable(value: object) -> object:
 
     # Two kinds are useless. An iterator, such as map(...), is no list: it has made no items yet.
     # And an object with no text of its own prints as <sqlite3.Row object at 0x7f3a>, its place in
-    # memory. The pattern finds that form, even after a bracket or a quote (\W* skips those).
+    # memory. The pattern finds that form. Its \W* skips the brace, for a set of such objects.
     if isinstance(value, Iterator) or re.match(r"\W*<.* at 0x\w+>", str(plain)):
         raise ValueError(f"the tool gave a {type(value)}; it must give data, such as a list")
-    return plain  # json.dumps goes on with this, and so checks any values inside it too
+    return plain  # a dataclass has become a dict, and json.dumps goes on to check inside that
 
 
 def _finish(coroutine: Any) -> object:

@@ -1,6 +1,6 @@
 """Count the bill in money, stop at a limit, and predict it beforehand.
 
-Problem: an agent picks its own number of steps, and each step costs more than the one before.
+Problem: an agent picks its own number of steps, and each step sends more than the one before.
 Idea:    every response has a "usage": the tokens that the model read and wrote. Multiply those by
          your provider's prices, and add them up.
 Try:     python -m lessons.bill --demo        (no key)
@@ -67,7 +67,7 @@ class Bill:
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
         """Python runs this for bill(messages). So the loop can call a Bill like any other ask."""
-        if options.get("stream"):  # its count has not come yet. docs/own-project.md shows the way.
+        if options.get("stream"):  # a reply that comes in pieces has no count yet (see streaming)
             raise AgentError("Put the Bill outside the stream: Bill(streamed(ask, observe), ...).")
         if self._limit is not None:
             self._check_limit(self._limit)

@@ -73,7 +73,7 @@ class Meter:
             self._show(f"    was: {_surroundings(closest, cached)}")
             self._show(f"    now: {_surroundings(text, cached)}")
 
-        # Keep this request. Forget any that it starts with: what matches those matches it too.
+        # Keep this request, and forget any older one that is only its beginning.
         others = [earlier for earlier in self._earlier if not text.startswith(earlier)]
         self._earlier = [text, *others]
         return response

@@ -17,7 +17,7 @@ have it.
 
 A search for "the late refund" finds all three, and ranks passage 1 first: it has the most of the
 words, and a rare word counts for more than a common one. SQLite, a database that comes with Python,
-does both jobs with its full-text search, FTS5. We give it a table, with a row for each passage:
+does both jobs with its full-text search, FTS5. Our table, `passages`, has a row for each one:
 
     source         text                    words
     help.md:12     The refund is late.     help md the refund is late
@@ -26,7 +26,7 @@ It searches `words`, which we split ourselves so that Chinese works. The model g
 
 Left out: embeddings. An embedding is a list of numbers that a second model makes from a text, and
 texts that mean much the same get much the same numbers. So a search for "vacation" can find
-"annual leave", which ours cannot. But an agent sees that it has missed, and can try other words.
+"annual leave", which ours cannot. But an agent can see that it has missed, and try other words.
 """
 
 import argparse
@@ -113,8 +113,8 @@ def _start_afresh() -> None:
 # ---- From a text to passages, and from a passage to words ----
 
 _LONGEST = 1000  # characters in a passage: a longer one explains more, and costs more to send
-_SHORTEST = 250  # or a heading could become a passage by itself
-_BREAKS = ["\n#", "\n\n", "\n", "。", ". ", " "]  # where to end one; before a heading is best
+_SHORTEST = 250  # an earlier break is passed over, so that no heading is left by itself
+_BREAKS = ["\n#", "\n\n", "\n", "。", ". ", " "]  # where to end one, from best to worst
 _CHINESE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]+")  # a run of Chinese, or of Japanese
 
 
@@ -141,7 +141,7 @@ def _end_of_passage(text: str, start: int) -> int:
         for mark in _BREAKS:
             found = text.rfind(mark, start + _SHORTEST, limit)
             if found != -1:
-                return found + 1  # with the mark's first character, so a "#" starts the next
+                return found + 1  # just after the newline or the full stop
     return limit
 
 

@@ -64,6 +64,7 @@ def register() -> str:
     def run(command: str) -> str:
         """Run a shell command in the sandbox. Return its output, and its status."""
         tell(f"$ {command}")  # you are told, and not asked
+        # run_command puts the flags before the command, and leaves out any secret variable.
         outcome = run_command(command, project, coder.MAX_SECONDS, coder.MAX_TEXT, flags(project))
         return coder.report(outcome)
 
@@ -97,20 +98,20 @@ def flags(
     for system in _SYSTEM:
         words += ["--ro-bind-try", system, system]  # programs and their settings; try: if it exists
     words += ["--dev", "/dev"]  # /dev/null and its kin, but no disks
-    words += ["--proc", "/proc"]  # a list of its own processes; ours would show the API key
+    words += ["--proc", "/proc"]  # only its own processes; ours has the key in its variables
     words += ["--tmpfs", "/tmp"]  # an empty folder in memory, gone when the command ends
     words += ["--setenv", "TMPDIR", "/tmp"]  # yours may name a folder that is not there
     words += ["--setenv", "XDG_CACHE_HOME", "/tmp/.cache"]  # caches cannot go in the home folder
     words += ["--tmpfs", home]  # an empty one, with no ~/.ssh
     for python in _pythons(project):
-        for part in _PARTS_OF_PYTHON:  # not the whole folder, which may be ~/.local
+        for part in _PARTS_OF_PYTHON:  # not the whole folder: ~/.local holds private files too
             words += ["--ro-bind-try", python / part, python / part]  # the tests need it
     words += [bind, project, project]  # the one real folder that it may change
 
     # 3. Take parts of the project back. A later flag for a path hides what an earlier one showed.
     for folder in _folders_above(closed, project):
-        # Say that keys/a.pem is closed. After `mv keys other`, the next command could read
-        # other/a.pem. But Linux will not rename a folder that is itself bound.
+        # If `is_closed` closes the path keys/a.txt, then `mv keys other` would open that file to
+        # the next command. So bind the folder once more: Linux will not rename one that is bound.
         words += [bind, folder, folder]
     for git in repositories:
         words += ["--ro-bind", git, git]  # git runs the scripts in .git/hooks when you commit
@@ -118,10 +119,10 @@ def flags(
         if os.path.isdir(path):
             words += ["--tmpfs", path, "--remount-ro", path]  # an empty, read-only one hides it
         else:
-            words += ["--ro-bind", os.devnull, path]  # a file that cannot be opened hides it
+            words += ["--ro-bind", os.devnull, path]  # hides it; no bound device can be opened
 
     # 4. The sandbox's own / and home folder are in memory. A file saved there would be lost with
-    # no error, so make them read-only. That leaves the project and /tmp as they are.
+    # no error, so make them read-only. That does not reach what is bound inside them, or /tmp.
     words += ["--remount-ro", home, "--remount-ro", "/"]
     words += ["--chdir", project, "--"]  # where it starts; all that follows is the command
     return [str(word) for word in words]
@@ -138,7 +139,7 @@ def check() -> None:
         raise AgentError(f"{_BWRAP} does not work here ({why}).\n{_HOW_TO_GET_IT}", 2)
 
 
-# You have now seen the whole sandbox. The rest finds the paths that the flags name.
+# You have now seen all the flags. The rest finds the paths that they name, and starts the agent.
 
 
 def _survey(

@@ -46,8 +46,8 @@ user nothing, and each has one parameter, a string.
   - No request has over {_REQUEST:,} characters in its messages, counting contents and arguments.
     (len(json.dumps(messages)) is a safe measure.) To stay under, drop old steps, shorten old
     results, or summarise. Keep the question word for word in a user message, and keep the newest
-    call with its whole result. A call and its result stay or go together. The checker's
-    newest reply always fits.
+    call with its whole result. A call and its result stay or go together. (The newest
+    reply and its results will always fit by themselves.)
     If you want a summary, ask with no tools, or with tool_choice "none". The same size holds.
   - Add up usage.total_tokens over all the responses of a run, a helper's too. Go on until the sum
     reaches {_BUDGET:,}. Then send no more requests: say that you have stopped, and end."""

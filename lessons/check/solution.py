@@ -29,14 +29,14 @@ Tool = Callable[..., str]  # a tool is any function that returns text
 
 MAX_STEPS = 30
 MAX_RESULT = 10_000  # characters
-MAX_MESSAGES = 40_000  # characters
+MAX_MESSAGES = 40_000  # characters, in all of them together
 MAX_TOKENS = 200_000
 
 PROJECT = Path.cwd().resolve()
 
 # These two belong to the whole run, so that a helper shares them.
 bill: list[int] = []  # the tokens of each response
-used: set[str] = set()  # the names of the tools that have run
+used: set[str] = set()  # the names of the tools that have returned a result
 
 
 # ---- The loop (1) ----
@@ -45,7 +45,7 @@ used: set[str] = set()  # the names of the tools that have run
 def work(task: str, tools: list[Tool]) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
     messages: list[Json] = [
-        # It is made only once, since a server charges less for a start that has not changed (3).
+        # Made only once: a server caches a request's start, and charges less if it is the same (3).
         {"role": "system", "content": system_prompt()},
         {"role": "user", "content": task},
     ]
@@ -85,7 +85,7 @@ def execute(function: Json, tools: list[Tool]) -> str:
     try:
         arguments = json.loads(text)
     except ValueError as error:
-        # This dict is a part of `messages`. Mend it there: some servers refuse to read broken JSON.
+        # This dict is in `messages`. Change it there, as some servers refuse to read broken JSON.
         function["arguments"] = "{}"
         return f"Error: the arguments {text!r} are not JSON: {error}"
 
@@ -229,8 +229,8 @@ def fetch(url: str) -> str:
     if not url.startswith(("http://", "https://")):  # urlopen would open a file: URL too
         raise ValueError("give an http or https URL")
 
-    # An earlier page may have told the model to put what it has read into this URL. Before the
-    # first page, no stranger has spoken. Before the first file, there is nothing to steal.
+    # Ask if an earlier page may have told the model to put a file's text into this URL.
+    # (An order that is planted in a file gets past this. lessons/injection.py is stricter.)
     has_private_data = "read" in used or "run" in used
     if "fetch" in used and has_private_data:
         approve("Fetch", url)
