@@ -1,6 +1,7 @@
 """Prompt injection: a theft, a gate that stops it, and what the gate costs and misses."""
 
 import json
+import os
 from unittest import mock
 
 import agent
@@ -46,7 +47,7 @@ def act(title: str, page: str, answer: str = "", question: str = "Summarise the 
         return "Sent."
 
     def typed() -> str:
-        print(f"{answer} (scripted)", end="")
+        print(f"{answer} (scripted)", end="\n" if os.isatty(0) else "")  # a terminal shows Enter
         return answer
 
     heading(title)

@@ -149,3 +149,7 @@ def test_the_page_asks_before_a_search_that_follows_a_read(model, run, tmp_path)
     assert (result.returncode, result.stdout) == (0, "Done.\n") and "4711" in result.stderr
     assert [each["ok"] for each in model.results] == [True, False]
     assert "declined" in model.results[1]["error"]
+
+
+def test_on_a_terminal_the_demos_scripted_answer_ends_its_line(terminal):
+    assert terminal("--demo", lesson="injection").read().count("(scripted)\r\n") == 2
