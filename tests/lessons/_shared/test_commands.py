@@ -45,6 +45,6 @@ def test_a_progress_bar_does_not_push_a_warning_out():
 def test_a_key_is_hidden_wherever_the_cut_or_the_pipe_parts_it(before):
     os.environ["OPENAI_API_KEY"] = KEY
     first = f"print('.' * {before} + {KEY[:9]!r}, end='', flush=True); time.sleep(0.1)"
-    output = output_of(f"{first}; print({KEY[9:]!r} + '.' * 495)")
+    output = output_of(f"{first}; print({KEY[9:]!r} + '.' * 496, end='')")
     assert "sk-" not in output and "def" not in output
     assert ("[cut: " in output) == (before > 500)
