@@ -203,9 +203,8 @@ def _pythons(project: Path) -> list[Path]:
 
 
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    # `python -m` imports from this folder first. A command could save a json.py here, and we
-    # would run it outside the sandbox. So take the folder off Python's list of places to look.
-    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
+    # A command could save a json.py in this folder. To import that would run it, unconfined.
+    guards.import_nothing_from_here()
 
     messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
     agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))

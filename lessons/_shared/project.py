@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -87,6 +88,11 @@ def read_text(path: str | Path) -> str:
     except UnicodeDecodeError:
         pass
     raise ValueError("it is not UTF-8 text; the user can save it as UTF-8")
+
+
+def import_nothing_from_here() -> None:
+    """`python -m` imports from the current folder first. Take that off Python's list of places."""
+    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
 
 
 def check_stand_in(before: bytes, after: bytes) -> None:

@@ -1,11 +1,10 @@
 """Two tools from the pages, made to keep to the workspace's fence."""
 
 import argparse
-import sys
 from functools import partial
-from pathlib import Path
 
 from lessons import memory
+from lessons._shared.project import import_nothing_from_here
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
@@ -30,8 +29,7 @@ def _confine_commands(args: argparse.Namespace, fence: Fence, changes: Changes) 
 
     for name in ("search", "read", "edit", "run"):  # that import brought the coder's, unfenced
         remove_tool(name)
-    # `python -m` looks for modules in this folder first, and now a command could put one there.
-    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
+    import_nothing_from_here()  # a command could now put a module there
 
     writable = args.write and not args.confirm  # a command's writes could not be confirmed
     is_closed = fence._denies if args.deny else None
