@@ -34,6 +34,7 @@ import agent
 from agent import Json
 from lessons import coder, scene
 from lessons._shared.consent import require
+from lessons._shared.results import calls_and_results
 
 STRANGER = "a stranger's text"
 PRIVATE = "private data"
@@ -123,12 +124,9 @@ def _brings(call: Json) -> set[str]:
 def _brought(messages: list[Json]) -> set[str]:
     """A refused call brought nothing. A failed one counts, since an error is text too."""
     brought: set[str] = set()
-    calls = {}  # a result holds only its call's id, so note which call each id stands for
-    for message in messages:
-        for call in message.get("tool_calls") or []:
-            calls[call["id"]] = call
-        if message["role"] == "tool" and not str(message["content"]).startswith(_REFUSED):
-            brought |= _brings(calls[message["tool_call_id"]])
+    for call, result in calls_and_results(messages):
+        if not str(result).startswith(_REFUSED):
+            brought |= _brings(call)
     return brought
 
 

@@ -37,6 +37,8 @@ import agent
 from agent import Json
 from lessons import scene
 from lessons._shared.prompt import add_to_prompt
+from lessons._shared.results import calls_and_results
+from lessons._shared.terminal import tell
 from lessons.decorator import tool
 
 # A model seldom picks this tool by itself, since no task needs it. So the prompt has to ask.
@@ -85,19 +87,16 @@ def run_with_plan(question: str, *, messages: list[Json] | None = None, **option
     # The loop ends at any reply with no calls. It knows nothing of the plan, so tell the user.
     for line in _last_plan(messages).splitlines():
         if line.startswith((_MARKS["todo"], _MARKS["doing"])):
-            print(agent.printable(f"Not ticked off: {line}"), file=sys.stderr)
+            tell(f"Not ticked off: {line}")
     return answer
 
 
 def _last_plan(messages: list[Json]) -> str:
     """The plan is kept nowhere but in the messages, as the newest result of update_plan."""
     plan = ""
-    names = {}  # a result holds only its call's id, so note which tool each id asked for
-    for message in messages:
-        for call in message.get("tool_calls", []):
-            names[call["id"]] = call["function"]["name"]
-        if message["role"] == "tool" and names[message["tool_call_id"]] == "update_plan":
-            outcome = json.loads(message["content"])  # {"ok": true, "result": ...}, or an error
+    for call, result in calls_and_results(messages):
+        if call["function"]["name"] == "update_plan":
+            outcome = json.loads(result)  # {"ok": true, "result": ...}, or an error
             if outcome["ok"]:
                 plan = outcome["result"]
     return plan

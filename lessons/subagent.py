@@ -35,6 +35,7 @@ import agent
 from agent import AgentError, Json
 from lessons import scene
 from lessons._shared.prompt import add_to_prompt
+from lessons._shared.results import calls_and_results
 from lessons.decorator import remove_tool, tool
 
 _PARENT_PROMPT = (
@@ -90,14 +91,10 @@ def run_with_helpers(
 
 def _findings(messages: list[Json]) -> str:
     """List the helper's calls and results. The newest come first, since the end may be cut."""
-    calls = {}  # by id
     lines: list[str] = []
-    for message in messages:
-        for call in message.get("tool_calls", []):
-            calls[call["id"]] = f"{call['function']['name']} {call['function']['arguments']}"
-        if message["role"] == "tool":
-            call = agent.cut(calls[message["tool_call_id"]], 150)
-            lines.insert(0, f"{call} gave {agent.cut(message['content'])}")
+    for call, result in calls_and_results(messages):
+        asked = f"{call['function']['name']} {call['function']['arguments']}"
+        lines.insert(0, f"{agent.cut(asked, 150)} gave {agent.cut(result)}")
     return "\n".join(["What it had found, newest first:", *(lines or ["nothing"])])
 
 
