@@ -64,7 +64,7 @@ BRINGS: dict[str, set[str]] = {
     "replace_text": _FILES,
     "run": _ALL_THREE,  # a command can do anything
     "http_request": _ALL_THREE,  # the host may be a private one
-    "delegate": _ALL_THREE,  # it runs a second agent (subagent.py), whose calls we do not see
+    "delegate": _ALL_THREE,  # a second agent (subagent.py), whose calls are not in our messages
 }
 
 # How the result of a refused call starts. A tool's own error starts with its type, so it differs.

@@ -7,7 +7,7 @@ Try:     python -m lessons.sandbox --demo        (no key)
          python -m lessons.sandbox "Make the tests pass"        (edits this folder, and never asks)
 Watch:   `flags` below. Nothing here reads the command, so no clever spelling gets past.
 
-Read coder.py first: this page swaps its `run` for another. Where that ran `ls`, this one runs:
+Read coder.py first: this page swaps its `run`. With most flags left out, `ls` becomes:
 
     bwrap --unshare-all  --ro-bind /usr /usr  --bind /my/app /my/app  --  sh -c ls
           no network     show it, read-only   show it, writable           the command

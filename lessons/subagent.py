@@ -7,7 +7,7 @@ Idea:    a helper, or subagent, is `run_agent` inside a tool, with a `messages` 
 Try:     python -m lessons.subagent --demo        (no key)
          python -m lessons.subagent "Have a helper find out where this project reads its settings"
          python -m lessons.puppet --run lessons/subagent.py "Look around"        (no key: be both)
-Watch:   the two lists. The helper's never holds the question, nor the parent's the files.
+Watch:   the two lists. The helper's lacks the question, and the parent's what the helper read.
 
     the parent's messages                     the helper's messages
     user       the question
