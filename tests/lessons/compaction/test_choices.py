@@ -4,8 +4,8 @@ import copy
 import json
 import random
 
-import benchmark_cost
 import pytest
+from benchmarks import cost
 from scripted import check_alternation, check_history
 
 import agent
@@ -73,15 +73,15 @@ def is_in(text, sent):
 
 @pytest.mark.parametrize(
     "task",
-    [benchmark_cost.TASKS[0], benchmark_cost.Task("a chat", 4, turns=12)],
+    [cost.TASKS[0], cost.Task("a chat", 4, turns=12)],
     ids=lambda task: task.name,
 )
 def test_the_benchmarks_targets_hold(task):
-    assert benchmark_cost.main([task]) == 0
+    assert cost.main([task]) == 0
 
 
 def test_the_benchmark_fails_on_a_missed_target(capsys):
-    assert benchmark_cost.main([benchmark_cost.Task("short", 3)]) == 1
+    assert cost.main([cost.Task("short", 3)]) == 1
     assert "Missed: a lower cost, five whole on average" in capsys.readouterr().out
 
 

@@ -1,4 +1,4 @@
-"""Check that a replay grows in line with its length: python tests/benchmark_replay.py
+"""Check that a replay grows in line with its length: python tests/benchmarks/replay.py
 
 Prints medians for 100 steps and for ten times that, with no trace, and exits 1 if the longer
 takes over twenty times as long. Then it prints the time of a live run that is recorded, and of
@@ -10,9 +10,9 @@ import io
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from benchmark_growth import seconds  # noqa: E402
+from growth import seconds  # noqa: E402
 
 import agent  # noqa: E402
 from lessons.cache import Meter  # noqa: E402

@@ -1,4 +1,4 @@
-"""Time whole processes in turn against an instant scripted server: python tests/benchmark.py
+"""Time whole processes against an instant scripted server: python tests/benchmarks/loop.py
 
 Needs Linux or macOS. Prints medians, and exits 1 if one of them misses its target.
 """
@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-TESTS = Path(__file__).resolve().parent
-sys.path.insert(0, str(TESTS.parent))
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parents[1]))
 
 import agent  # noqa: E402
 from tests.support.scripted import Raw, call, calling, reply, serve  # noqa: E402
@@ -41,7 +41,7 @@ def compare(steps, folder):
 
     with serve(respond) as url:
         settings = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "scripted-key"}
-        bare = [TESTS / "bare_loop.py", json.dumps(agent.TOOL_SCHEMAS)]
+        bare = [HERE / "bare_loop.py", json.dumps(agent.TOOL_SCHEMAS)]
         ours = ["agent.py", "--quiet", "--max-steps", str(steps), "Count."]
         cases = {"bare loop": (bare, settings, 0), "agent.py --quiet": (ours, settings, 0)}
         if steps == 8:

@@ -1,6 +1,6 @@
 """Measure how often search_docs finds the right text, and how indexing grows with the folder.
 
-    python tests/benchmark_retrieval.py XQUAD_FILE...
+    python tests/benchmarks/retrieval.py XQUAD_FILE...
 
 XQuAD is by Artetxe, Ruder and Yogatama (2020), under CC BY-SA 4.0, and is not part of this project:
 see github.com/google-deepmind/xquad. Give its own files, such as xquad.en.json and xquad.zh.json,
@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from lessons import retrieval
 

@@ -1,4 +1,4 @@
-"""Check that work grows in line with its input: python tests/benchmark_growth.py
+"""Check that work grows in line with its input: python tests/benchmarks/growth.py
 
 The model is scripted and in this process. Prints the median processor time at the usual size and
 at ten times that, and exits 1 if the larger takes over twenty times as long.
@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import agent  # noqa: E402
 from lessons.chat import history  # noqa: E402
@@ -21,6 +21,7 @@ from lessons.streaming import stream_agent  # noqa: E402
 from tests.support.scripted import call, calling, reply  # noqa: E402
 
 ROUNDS = 5
+BUDGET = 60_000
 
 
 def resuming(turns, folder):
@@ -35,7 +36,7 @@ def resuming(turns, folder):
     history.save(folder / "chat.json", messages)
 
     def run():
-        ask = Compactor(ScriptedModel("A scripted reply.", repeat=True))
+        ask = Compactor(ScriptedModel("A scripted reply.", repeat=True), BUDGET)
         agent.run_agent("And now?", ask=ask, messages=history.resume(folder / "chat.json", None))
 
     return run
@@ -45,7 +46,8 @@ def compacting(steps, _):
     """One live turn, far past the budget. Only the time spent in the Compactor counts."""
     replies = iter([*(calling(call(id=f"c{n}")) for n in range(steps)), reply("done")])
     compactor = Compactor(
-        lambda sent, **_: reply("Gist.") if sent[-1]["content"] == REQUEST else next(replies)
+        lambda sent, **_: reply("Gist.") if sent[-1]["content"] == REQUEST else next(replies),
+        BUDGET,
     )
     times = []
 

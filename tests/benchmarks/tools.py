@@ -1,4 +1,4 @@
-"""Time the calculator's worst cases and parallel searches: python tests/benchmark_tools.py
+"""Time the calculator's worst cases and parallel searches: python tests/benchmarks/tools.py
 
 The searches use the real ddgs against a scripted page that takes one second to answer.
 Prints medians, and exits 1 if one of them misses its target.
@@ -14,7 +14,7 @@ from statistics import median
 
 from ddgs.engines import ENGINES, duckduckgo
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import agent  # noqa: E402
 from lessons.parallel import run_parallel  # noqa: E402
@@ -46,18 +46,18 @@ def slow_page(*_):
 if __name__ == "__main__":
     met = [
         meets(
-            0.05, f"refuse {text}", agent.run_calls, [call(arguments={"expression": text})], False
+            0.05, f"refuse {text}", agent.run_in_turn, [call(arguments={"expression": text})], False
         )
         for text in TOO_LARGE
     ]
     for part in SLOWEST:
         calls = [call(arguments={"expression": part * (999 // len(part)) + "1"})]
-        met.append(meets(0.05, f"work out {part}{part}...", agent.run_calls, calls, True))
+        met.append(meets(0.05, f"work out {part}{part}...", agent.run_in_turn, calls, True))
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
     with serve(slow_page) as url:
         duckduckgo.Duckduckgo.search_url = url
         ENGINES["text"] = {"duckduckgo": duckduckgo.Duckduckgo}  # the others would call outside
         searches = [call("web_search", {"query": query}) for query in "abcd"]
-        meets(math.inf, "four searches in turn", agent.run_calls, searches, True)
+        meets(math.inf, "four searches in turn", agent.run_in_turn, searches, True)
         met.append(meets(1.25, "four searches in parallel", run_parallel, searches, True))
     sys.exit(0 if all(met) else 1)

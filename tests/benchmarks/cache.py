@@ -1,7 +1,7 @@
-"""Compare the cache page's estimate with a real server's count: python tests/benchmark_cache.py
+"""Compare the cache page's estimate with a real server's count: python tests/benchmarks/cache.py
 
 The replies are scripted, and each request also goes to the server in your settings, for one token.
-It exits 1 if the two differ by more than five points. docs/cost.md has the method.
+It exits 1 if the two differ by more than five points. docs/measurements.md has the method.
 """
 
 import json
@@ -9,9 +9,9 @@ import os
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from benchmark_cost import prose  # noqa: E402
+from cost import prose  # noqa: E402
 
 import agent  # noqa: E402
 from lessons.cache import Meter  # noqa: E402

@@ -1,6 +1,6 @@
 """Time the workspace's search against `grep -r`, and its diff as the input grows.
 
-    python tests/benchmark_search.py [FOLDER]
+    python tests/benchmarks/search.py [FOLDER]
 
 The default folder is this Python's site-packages. Each time is the best of three, so the files are
 in the system's cache. The patterns are rare: a search that stopped at its limit would be unfair.
@@ -13,7 +13,7 @@ import timeit
 from functools import partial
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from lessons.workspace.diff import _diff
 from lessons.workspace.fence import Fence

@@ -1,7 +1,7 @@
-"""Check what compaction costs: python tests/benchmark_cost.py
+"""Check what compaction costs: python tests/benchmarks/cost.py
 
 The model is scripted and the unit is characters, so every run gives the same figures. It exits 1
-if a target is missed. docs/cost.md has the method.
+if a target is missed. docs/measurements.md has the method.
 """
 
 import json
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import agent  # noqa: E402
 from lessons.cache import Meter  # noqa: E402
