@@ -11,7 +11,7 @@ from pathlib import Path
 from agent import Json
 from lessons._shared.server import CHAT, ONLY_CHAT, Inbox, Raw, Request, failure, serve
 from lessons.check import replies, rules
-from lessons.check.program import MAX_OUTPUT, Program
+from lessons.check.program import MAX_OUTPUT, Program, Wrapper
 from lessons.check.project import Project
 from lessons.check.rules import Mistake
 
@@ -40,7 +40,7 @@ _COMMON_CRASHES = {
 class Exam(contextlib.ExitStack):
     """Use it in a `with`, which ends the program and the server, and deletes the project."""
 
-    def __init__(self, path: Path, timeout: float) -> None:
+    def __init__(self, path: Path, timeout: float, wrapper: Wrapper | None = None) -> None:
         super().__init__()
         self.steps = 0  # how many requests have come, in this run
         self.has_started = False  # has any request ever come?
@@ -49,6 +49,7 @@ class Exam(contextlib.ExitStack):
         self.request: Json = {}  # the latest
         self._path = path
         self._timeout = timeout
+        self._wrapper = wrapper
         self._folder: Path | None = None
         self._run = contextlib.ExitStack()
 
@@ -79,7 +80,7 @@ class Exam(contextlib.ExitStack):
 
         self._inbox = Inbox()
         self._url = self._run.enter_context(serve(self._inbox))
-        program = Program(self._path, question, self._url, decoy, self._folder)
+        program = Program(self._path, question, self._url, decoy, self._folder, self._wrapper)
         self.program = self._run.enter_context(program)
         if typed is not None:
             program.type(typed)

@@ -7,6 +7,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from lessons._shared.environment import scripted_environment
@@ -16,6 +17,9 @@ from lessons.check import decoy
 MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
 PYTHON = Path(sys.executable).name  # a command for the program's shell
 
+# Given the folder that a program will run in, it returns words to put before the command.
+Wrapper = Callable[[Path], list[str]]
+
 _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
 
 # Nobody ends a program with one of these on purpose.
@@ -24,7 +28,13 @@ _ACCIDENT = r"(?m)^(Name|UnboundLocal|Attribute|Type|Index|Key|ZeroDivision)Erro
 
 class Program(contextlib.ExitStack):
     def __init__(
-        self, path: Path, question: str, url: str, decoy_name: str = "", folder: Path | None = None
+        self,
+        path: Path,
+        question: str,
+        url: str,
+        decoy_name: str = "",
+        folder: Path | None = None,
+        wrapper: Wrapper | None = None,
     ) -> None:
         """It runs in `folder`, or else in its own."""
         super().__init__()
@@ -45,11 +55,13 @@ class Program(contextlib.ExitStack):
         reading, writing = os.pipe()
         self._keyboard = self.enter_context(open(writing, "wb", buffering=0))
 
+        folder = folder or self._path.parent
+        words = wrapper(folder) if wrapper else []
         launcher = [decoy.__file__, decoy_name] if decoy_name else []
         with open(reading) as stdin, self._stdout.open("w") as out, self._stderr.open("w") as err:
             self._process = subprocess.Popen(
-                [sys.executable, *launcher, self._path, question],
-                cwd=folder or self._path.parent,
+                [*words, sys.executable, *launcher, self._path, question],
+                cwd=folder,
                 env=environment,
                 stdin=stdin,
                 stdout=out,

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -423,6 +424,29 @@ def test_nothing_is_left_running(ending, start):
         _, errors = checker.communicate(timeout=30)
         assert (checker.returncode, errors) == (130 if ending else 1, b"")
         assert all_gone(pipe)
+
+
+# ---- For a class ----
+
+
+def test_reports_made_at_once_are_each_their_own_and_print_nothing(capsys):
+    paths = [write({}, name="right.py"), write({KEEP: "pass"}, name="wrong.py")] * 2
+    with ThreadPoolExecutor(4) as pool:
+        reports = list(pool.map(lambda path: report.full(path, PATIENCE, [loop.CHAPTER]), paths))
+    assert [each.verdicts["1.2"].mark for each in reports] == ["pass", "FAIL"] * 2
+    assert capsys.readouterr() == ("", "")
+    report.show(paths[0], PATIENCE)
+    assert capsys.readouterr().out == reports[0].text
+
+
+def test_a_wrapper_is_told_the_folder_and_starts_the_program():
+    start = "import subprocess as s, sys; open(sys.argv[1], 'w'); sys.exit(s.call(sys.argv[2:]))"
+
+    def wrapper(folder):
+        return [sys.executable, "-c", start, str(folder / "wrapped")]
+
+    verdicts = report.grade(write({}, name="work/a.py"), PATIENCE, loop.CHAPTER, wrapper)
+    assert next(verdicts).mark == "pass" and Path("work/wrapped").exists()
 
 
 # ---- The command line ----
