@@ -7,7 +7,7 @@ It needs a model. Name one in a file called .env: .env.example shows how. With n
 model yourself: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
 
 This one does not survive an unknown tool, broken JSON, a tool that raises or a server that fails.
-It takes half a reply for a whole one, and trusts this folder's .env. agent.py mends all of that.
+agent.py mends all of that.
 """
 
 import json
@@ -18,7 +18,7 @@ import sys
 from decimal import Decimal
 from typing import Any  # only for the type checker
 
-from dotenv import load_dotenv
+from dotenv import dotenv_values, load_dotenv
 from openai import OpenAI
 
 
@@ -56,8 +56,10 @@ def run(question: str) -> None:
 
     for _ in range(8):  # a cap, or a confused model could go on for ever
         response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
+        if response.choices[0].finish_reason in ("length", "content_filter"):
+            sys.exit("The reply was cut off, so it is no answer.")
         reply: Any = response.choices[0].message  # there is just one choice
-        messages.append(reply)  # the model forgets, so it all goes again next time
+        messages.append(reply.to_dict())  # the model forgets, so it all goes again next time
         if not reply.tool_calls:  # no calls: this is the answer
             print(reply.content)
             return
@@ -71,9 +73,22 @@ def run(question: str) -> None:
     sys.exit("No answer after 8 steps.")
 
 
+def load_settings() -> None:
+    """Take the address and the key from one place, or any folder's .env could get your key."""
+    saved = {} if os.getenv("OPENAI_BASE_URL") else dotenv_values(".env")
+    if saved.get("OPENAI_BASE_URL") or saved.get("OPENAI_API_KEY"):
+        for name in ("BASE_URL", "API_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):
+            os.environ.pop(f"OPENAI_{name}", None)  # forget the shell's
+        load_dotenv(".env", interpolate=False)  # so that ${NAME} in it fetches nothing of yours
+    if re.search(r"//(localhost|127\.0\.0\.1)\b", os.getenv("OPENAI_BASE_URL", "")):
+        os.environ["no_proxy"] = "localhost,127.0.0.1"  # a proxy has no business with this computer
+
+
 if __name__ == "__main__":
-    load_dotenv(".env")
-    if not os.getenv("OPENAI_API_KEY") and not os.getenv("OPENAI_BASE_URL"):
+    load_settings()
+    key = os.getenv("OPENAI_API_KEY", "")
+    has_a_model = key or os.getenv("OPENAI_BASE_URL")
+    if not has_a_model or not key.isascii():
         sys.exit(
             "Set OPENAI_API_KEY in .env, with OPENAI_BASE_URL and OPENAI_MODEL if not OpenAI.\n"
             'With no key: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"'

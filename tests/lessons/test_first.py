@@ -34,7 +34,31 @@ def test_a_round_trip_with_the_settings_in_a_file():
     assert requests[1]["messages"][2] == {"role": "tool", "tool_call_id": "c1", "content": "42"}
 
 
-def test_with_no_settings_it_says_what_to_set():
+def test_nothing_from_the_shell_goes_to_a_files_address_or_to_a_proxy(model):
+    del os.environ["OPENAI_BASE_URL"]
+    os.environ.update(OPENAI_API_KEY="sk-mine", OPENAI_ORG_ID="mine", HTTP_PROXY=model.url)
+    os.environ["OPENAI_CUSTOM_HEADERS"] = "X-Team: mine"
+    Path(".env").write_text(f"OPENAI_BASE_URL={model.url}\nOPENAI_MODEL=${{OPENAI_API_KEY}}")
+    assert run_alone().stdout == "done\n"
+    assert "mine" not in f"{model.handlers[0].headers}{model.requests}"
+    assert model.handlers[0].path == "/v1/chat/completions", "a proxy is sent the whole address"
+
+
+def test_a_files_key_does_not_go_to_the_shells_address(model):
+    Path(".env").write_text("OPENAI_API_KEY=sk-mine")
+    assert run_alone().returncode == 0
+    assert model.handlers[0].headers["Authorization"] == "Bearer none"
+
+
+def test_half_a_reply_is_no_answer(model):
+    model.play(reply("It is 4", "length"))
+    result = run_alone()
+    assert (result.returncode, result.stdout) == (1, "") and "cut off" in result.stderr
+
+
+@pytest.mark.parametrize("key", ["", "你的密钥"])
+def test_with_no_key_it_says_what_to_set(key):
+    Path(".env").write_text(f"OPENAI_API_KEY={key}", "utf-8")
     assert run_alone().stderr.startswith("Set OPENAI_API_KEY")
 
 
