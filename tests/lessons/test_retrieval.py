@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import sqlite3
@@ -72,6 +73,72 @@ def test_five_are_returned_and_a_rare_word_outweighs_a_common_one():
     index({f"{n}.txt": "the the the shop" for n in range(20)} | {"z.txt": "a refund"})
     found = sources("the refund")
     assert len(found) == 5 and found[0] == "z.txt:1"
+
+
+@pytest.mark.parametrize("heading", ["# Release {}", "# v{}", "# 版本{}发布"])
+def test_a_release_is_found_by_its_own_number(heading):
+    numbers = [".".join(digits) for digits in itertools.product("123", "012345", "012345")]
+    notes = [f"{heading.format(number)}\n\nFixed 2 or 3 bugs.\n" for number in numbers]
+    index({f"{n}.md": note for n, note in enumerate(notes)})
+    for n, number in enumerate(numbers):
+        assert sources(number)[0] == sources(f"Release {number}.")[0] == f"{n}.md:1"
+
+
+@pytest.mark.parametrize("sign", [*".-_/:@+'", "::", "->"])
+def test_a_word_with_punctuation_is_found_whole_as_a_part_and_by_its_parts(sign):
+    word = f"ab{sign}cd"
+    others = {f"{n}.md": "cd ab" for n in range(9)}
+    index(others | {"whole.md": f"Use ({word}) for this.", "part.md": f"{word}{sign}ef"})
+    assert sources(word)[:2] == ["whole.md:1", "part.md:1"] and sources("ef") == ["part.md:1"]
+
+
+@pytest.mark.parametrize("sentences", [5, 18, 19, 20, 21, 40, 90])
+def test_the_end_of_a_long_section_is_found_by_its_heading_and_names_it(sentences):
+    kinds = ["Gym", "Pool", "Bus", "Museum", "Parking", "Lunch", "Cinema", "Ski"]
+    rules = "Ask at the front desk, and bring your staff card.\n\n" * sentences
+    sections = [
+        f"## {kind} passes\n\n{rules}They expire after {days} days.\n\n"
+        for days, kind in enumerate(kinds, 11)
+    ]
+    index({"handbook.md": "# Benefits\n\n" + "".join(sections)})
+    for days, kind in enumerate(kinds, 11):
+        first, *_ = [hit for hit in search_docs(f"{kind} passes expire") if "expire" in hit["text"]]
+        assert f"after {days} days" in first["text"] and f"{kind} passes" in str(first)
+
+
+def test_a_passage_is_under_the_headings_above_it_and_a_comment_is_not_one():
+    code = "```sh\n# comment\napple\n```"
+    index({"a.md": f"# A\n\n## B\n\nx\n\n### C\n{code}\n#tag\n## D\npear\n# E\nplum"})
+    under = [search_docs(word)[0].get("under") for word in ["x", "apple", "pear", "plum"]]
+    assert under == [None, "# A > ## B", "# A", None]
+    assert search_docs("apple")[0]["text"] == f"### C\n{code}\n#tag"
+
+
+@pytest.mark.parametrize("query", ["refund", "the refund"])
+@pytest.mark.parametrize("heading", ["", "# Refund forms\n"])
+def test_a_name_or_a_heading_does_not_crowd_out_a_passage_that_has_the_word(heading, query):
+    forms = heading + "## Form\n\nSign the form.\n\n" * 250
+    faq = "We open the shop at nine. " * 35 + "A refund takes a week."
+    index({"refund-forms.md": forms, "faq.md": faq, "other.md": "# Hours\nNine.\n" * 600})
+    assert "faq.md:1" in sources(query)[:2]
+
+
+def test_words_of_other_scripts_are_neither_missed_nor_confused():
+    index({"a.md": "환불은 7일 걸립니다", "b.md": "दिन", "c.md": "दान", "d.md": "ขอคืนเงินได้"})
+    found = [sources(query) for query in ["환불", "दिन", "दान", "คืนเงิน"]]
+    assert found == [["a.md:1"], ["b.md:1"], ["c.md:1"], ["d.md:1"]]
+
+
+def test_the_model_hears_of_skipped_files_and_their_names_stay_out_of_the_prompt():
+    prompt = index({"a.md": "apple", "refunds.pdf": "x", "gbk.txt": "退款".encode("gbk")})
+    assert "2 files or folders" in prompt and "refunds.pdf" not in prompt
+    with pytest.raises(LookupError, match="not searched: refunds.pdf, gbk.txt"):
+        search_docs("refund")
+
+    write({"whole/a.md": "apple"})
+    assert "not searched" not in register("docs/whole")
+    with pytest.raises(LookupError, match="mean the same$"):
+        search_docs("refund")
 
 
 def test_a_query_is_never_syntax():
