@@ -34,6 +34,7 @@ still be untrue, and the check of a draft is only the model's opinion.
 """
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -51,9 +52,6 @@ from lessons.decorator import tool
 _Shape = TypeVar("_Shape", bound=BaseModel)  # whichever class goes in, one of that class comes out
 _TRIES = 3
 
-# Models like to put JSON in a Markdown code block, between two fences of three backticks.
-_FENCED = re.compile(r"^ *```\w*(.*)```", re.MULTILINE | re.DOTALL)
-
 
 def ask_for(
     shape: type[_Shape],
@@ -66,17 +64,16 @@ def ask_for(
     """Return the answer as an object of this pydantic class. Options are those of run_agent."""
     if messages is None:
         messages = []  # run_agent appends to it, so at each try the model sees the ones before
-    schema = agent.as_text(shape.model_json_schema())
+    schema = shape.model_json_schema()
     # The schema goes first. If it comes last, a small model may just copy it out.
     request = (
-        f"Your answer must fit this JSON schema:\n{schema}\n\n{question}\n\n"
+        f"Your answer must fit this JSON schema:\n{agent.as_text(schema)}\n\n{question}\n\n"
         "Answer with only a JSON object of values. Do not repeat the schema."
     )
 
     for _ in range(_TRIES):
         reply = agent.run_agent(request, tools=tools, messages=messages, **options)
-        fenced = _FENCED.search(reply)
-        text = fenced.group(1) if fenced else reply  # group 1 is what lies between the fences
+        text = _find_json(reply, "[]" if schema.get("type") == "array" else "{}")
         try:
             # Forbid unknown fields, or a misspelt one would be dropped with no error.
             return shape.model_validate_json(text, extra="forbid")
@@ -85,6 +82,19 @@ def ask_for(
             request = f"{faults}\nAnswer again, with only the corrected JSON."
 
     raise AgentError(f"No answer fitted in {_TRIES} tries. Try another --model.\n{faults}")
+
+
+def _find_json(reply: str, brackets: str) -> str:
+    """Models put JSON in a sentence, or in a Markdown code block, as often as by itself."""
+    # Take the outermost brackets. A piece from inside broken JSON might fit, and be wrong.
+    bracketed = reply[reply.find(brackets[0]) : reply.rfind(brackets[1]) + 1]
+    fenced = reply[reply.find("```") : reply.rfind("```")]
+    for text in (reply, bracketed, re.sub(r"^`+[A-Za-z]*", "", fenced)):
+        try:
+            return json.dumps(json.loads(text, strict=False))  # lets a string hold a line break
+        except (ValueError, RecursionError):
+            continue
+    return bracketed or reply  # pydantic will say what is wrong with it
 
 
 def _in_short(error: ValidationError) -> str:

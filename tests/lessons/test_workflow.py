@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, RootModel, field_validator
 from scripted import calling, check_alternation, failure, reply
 
 import agent
@@ -37,10 +37,28 @@ def verdict(passed, reason="Because."):
         "```json {}```",
         "Here it is:\n\n```json\n{}\n```\nAnything else?",
         "<think>Hm.</think>\n{}",
+        "Here it is: {} Anything else?",
+        "Here it is: ```json\n{}\n```",
+        "It is `{}` [1].",
+        "```json\n{}",
+        "~~~json\n{}\n~~~",
+        "<answer>{}</answer>",
+        "For {{name}} and {{people}}:\n```json\n{}\n```",
     ],
 )
-def test_a_reply_is_read_bare_or_fenced(form):
+def test_a_reply_is_read_wherever_the_json_is(form):
     assert ask_for(City, "Which?", ask=ScriptedModel(form.format(GOOD))) == BEIJING
+
+
+def test_a_list_is_read_from_prose():
+    cities = ask_for(RootModel[list[City]], "Which?", ask=ScriptedModel(f"These: [{GOOD}]."))
+    assert cities.root == [BEIJING]
+
+
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```", "So: {}"])
+def test_a_real_line_break_in_a_string_is_kept(form):
+    model = ScriptedModel(form.format('{\n"name": "a\n\tb",\n"people": 1}'))
+    assert ask_for(City, "Which?", ask=model).name == "a\n\tb"
 
 
 @pytest.mark.parametrize("form", ["{}", "```json\n{}\n```"])
@@ -60,8 +78,11 @@ def test_a_fence_inside_a_value_is_kept(form):
         (f"```\n{GOOD}\n```\nor\n```\n{GOOD}\n```", "Invalid JSON"),
         ('{"name": "\ud83d", "people": 1}', "the reply"),
         ("[" * 5000, "Invalid JSON"),
+        ("```" + "a" * 500_000, "Invalid JSON"),
+        (f'{{"name": oops, "twin": {GOOD}}}', "Invalid JSON"),
+        (f"Either {GOOD} or {GOOD}", "Invalid JSON"),
     ],
-    ids=["prose", "missing", "type", "list", "two", "half an emoji", "deep"],
+    ids=["prose", "missing", "type", "list", "two", "half an emoji", "deep", "long", "inner", "or"],
 )
 def test_a_fault_goes_back_in_short_with_the_reply_before_it(bad, fault):
     model = ScriptedModel(bad, GOOD)
