@@ -19,19 +19,21 @@ sentences into 8 tokens and 26. So only your own server's count is exact.
 
 Providers give three prices, each for a million tokens: fresh ones that you send, cached ones (a
 start that the server has seen before: see cache.py), and output, which the model writes. Look up
-yours, in any currency. Every price on this page is made up.
+yours, in any currency. Some charge more for a fresh token, to write it to the cache: then give
+that price as `fresh`. Every price on this page is made up.
 
     bill = Bill(agent.connect(), Prices(fresh=1, cached=0.1, output=4), limit=0.05)
     agent.run_agent("What is 1234 * 5678?", ask=bill)
     print(bill.total)
 
 Left out: the request that crosses the limit is still paid for, since its cost is known only
-afterwards. A request that fails is not counted. Nor is a charge for storing text in the cache, or
-a higher price for a very long request. The provider's own bill has the last word.
+afterwards. A higher price for a very long request is not counted. The provider's own bill has the
+last word.
 """
 
 import argparse
 import math
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -40,6 +42,9 @@ import agent
 from agent import AgentError, Json
 from lessons import scene
 from lessons._shared.usage import read_usage
+
+# The errors of a request that the server refused, or never got. The model did no work for those.
+_FREE = r"HTTP \d|Too long|No reply.*Connect(Error|Timeout)"
 
 
 class Prices(NamedTuple):
@@ -72,7 +77,12 @@ class Bill:
         if self._limit is not None:
             self._check_limit(self._limit)
 
-        response = self._ask(messages, **options)
+        try:
+            response = self._ask(messages, **options)
+        except BaseException as error:  # Ctrl-C too
+            if not re.match(_FREE, str(error)):
+                self.total = None  # a response that broke off is paid for, and has no count
+            raise
 
         # This reads response["usage"], such as {"prompt_tokens": 244, "completion_tokens": 36}.
         # Some servers add "cached_tokens": how many of those 244 they had seen before.
@@ -87,14 +97,15 @@ class Bill:
 
     def _check_limit(self, limit: float) -> None:
         if self.total is None:
-            advice = "Drop the limit, or ask for a count: a stream may need include_usage."
-            raise AgentError(f"A response had no token count, so no limit can hold.\n{advice}")
+            problem = "A response broke off or had no token count, so no limit can hold."
+            advice = "Start again, or drop the limit. For a count, a stream may need include_usage."
+            raise AgentError(f"{problem}\n{advice}")
         if self.total >= limit:
             raise AgentError(f"Stopped: the bill is {self.total:.6f}, and the limit is {limit:g}.")
 
 
 def predict(prices: Prices, *, first: int, added: int, steps: int, reply: int) -> float:
-    """Predict a task's bill, if the cache works. If it does not, give `cached` the fresh price.
+    """Predict a task's bill, if the cache never misses. That is the least that it can cost.
 
     `first` is the tokens of the first request, and `added` is what each step adds to the next: a
     reply and its results. `reply` is the tokens that the model writes in one step.
@@ -106,6 +117,12 @@ def predict(prices: Prices, *, first: int, added: int, steps: int, reply: int) -
     fresh = max(requests, default=0)  # the last request, which is the largest
     cached = sum(requests) - fresh
     return prices.cost(fresh, cached, reply * steps)
+
+
+def predict_range(prices: Prices, **sizes: int) -> tuple[float, float]:
+    """A real cache expires, and misses. So expect a bill between a perfect cache's and none's."""
+    no_cache = prices._replace(cached=prices.fresh)
+    return predict(prices, **sizes), predict(no_cache, **sizes)
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from lessons._scenes import heading
-from lessons.bill import Bill, Prices, predict
+from lessons.bill import Bill, Prices, predict, predict_range
 from lessons.replay import file
 from lessons.scripted import ScriptedModel
 
@@ -21,6 +21,14 @@ The requests are 2,000 + 3,000 + ... + 11,000 = 65,000 tokens, and the output is
 0.065 + 0.004 = 0.069. With a cache only 11,000 are fresh: 0.011 + 0.0054 + 0.004 = 0.0204.
 """
 
+_REAL_DAY = """\
+  (github.com/badlogic/pi-mono, large-session.jsonl, November 2025; MIT licence)
+  Its 439 requests grew from 1,687 tokens to 177,604. They sent 47.5 million, of which 43.2 million
+  were cached, and got 83,000 back. A million cost $0.30 to read from the cache, $15 as output, and
+  $3.75 to write to the cache: that is the price to give as `fresh`, and not the plain one of $3.
+  The day cost $30.33. With no cache, at $3, it would have cost $143.83.
+  Half of the bill was 36 requests that missed the cache, and wrote much of it again."""
+
 _PRICES = Prices(fresh=1, cached=0.1, output=4)
 _NO_CACHE = _PRICES._replace(cached=_PRICES.fresh)
 
@@ -32,10 +40,15 @@ def play() -> None:
     _predict_a_recording("fixes-a-bug")
 
     heading("Longer tasks: the first request is 1,000 tokens, and each step adds 500")
-    print("  steps   no cache   with a cache")
+    print("  steps   from a cache that never misses   to none")
     for steps in (10, 20, 40, 80):
-        sizes = {"first": 1000, "added": 500, "steps": steps, "reply": 50}
-        print(f"{steps:7} {predict(_NO_CACHE, **sizes):10.3f} {predict(_PRICES, **sizes):14.3f}")
+        least, most = predict_range(_PRICES, first=1000, added=500, steps=steps, reply=50)
+        print(f"{steps:7} {least:32.3f} {most:9.3f}")
+
+    heading("A real day's work with Claude Sonnet 4.5, as the pi coding agent published it")
+    print(_REAL_DAY)
+    day = predict_range(Prices(3.75, 0.3, 15), first=1687, added=402, steps=439, reply=189)
+    print("  From those sizes and prices, we predict ${:.0f} to ${:.0f}.".format(*day))
 
 
 def _predict_a_recording(name: str) -> None:

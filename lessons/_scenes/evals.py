@@ -13,6 +13,10 @@ it. The other cases show what it broke.
 
 A case judges the way as well as the answer. In the first table the model's number is right, and the
 case fails all the same: with no call, that was a lucky guess.
+
+A real model varies, so one pass proves little. In tau-bench's published runs (2024; MIT licence),
+GPT-4o had four tries at each of 50 airline tasks. 36 of them passed at least once, and only 10
+passed every time. So count with --repeat.
 """
 
 _CASES: list[Json] = [

@@ -1,14 +1,16 @@
 import functools
 import math
+import os
 import random
+import socket
 
 import pytest
 from openai.types.chat import ChatCompletion
-from scripted import calling, chunk, reply, stream
+from scripted import Raw, calling, chunk, failure, reply, stream
 
 import agent
 from lessons._scenes.bill import NOTICE
-from lessons.bill import Bill, Prices, predict
+from lessons.bill import Bill, Prices, predict, predict_range
 from lessons.scripted import ScriptedModel, call
 from lessons.streaming import streamed
 
@@ -94,6 +96,57 @@ def test_a_stream_is_billed_from_outside_and_refused_from_inside(model):
     with pytest.raises(agent.AgentError, match="outside the stream"):
         agent.run_agent("hi", ask=streamed(Bill(counting, PRICES), print))
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        stream(chunk(content="4"), finish=None),
+        stream(chunk(content="4"), {"error": {"message": "HTTP 500"}}),
+        Raw(b'{"choices": [{"mess'),
+    ],
+    ids=["cut", "error", "half a body"],
+)
+def test_a_response_that_broke_off_makes_the_bill_unknown_and_the_limit_holds(model, broken):
+    model.play(broken)
+    bill = Bill(streamed(agent.connect(), lambda kind, data: None), PRICES, limit=100)
+    for said in ["stream", "no limit can hold"]:
+        with pytest.raises(agent.AgentError, match=said):
+            agent.run_agent("hi", ask=bill)
+    assert bill.total is None and len(model.requests) == 1
+
+
+def test_a_response_that_the_user_stopped_makes_the_bill_unknown():
+    def stopped(messages):
+        raise KeyboardInterrupt
+
+    bill = Bill(stopped, PRICES)
+    with pytest.raises(KeyboardInterrupt):
+        bill([])
+    assert bill.total is None
+
+
+def test_a_request_that_was_refused_costs_nothing(model):
+    model.play(failure(400, "no"), reply("42") | {"usage": USAGE})
+    bill = Bill(agent.connect(), PRICES, limit=100)
+    with pytest.raises(agent.AgentError, match="400"):
+        agent.run_agent("hi", ask=bill)
+    assert agent.run_agent("hi", ask=bill) == "42" and bill.total == pytest.approx(0.003)
+
+
+def test_a_request_that_never_left_costs_nothing():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        os.environ["OPENAI_BASE_URL"] = f"http://127.0.0.1:{deaf.getsockname()[1]}/v1"
+        bill = Bill(agent.connect(), PRICES)
+        with pytest.raises(agent.AgentError, match="No reply"):
+            agent.run_agent("hi", ask=bill)
+    assert bill.total == 0
+
+
+def test_a_range_runs_from_a_cache_that_never_misses_to_none():
+    ends = predict_range(Prices(1, 0.1, 4), first=2000, added=1000, steps=10, reply=100)
+    assert ends == pytest.approx((0.0204, 0.069))
 
 
 def test_a_prediction_is_the_bill_of_a_run_that_grows_evenly():
