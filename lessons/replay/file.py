@@ -42,7 +42,7 @@ class _Recording(BaseModel, strict=True):
 
 
 def save(path: Path, recording: Json, indent: int | None = 2) -> None:
-    json_file.save(path, recording, default=str, indent=indent)
+    json_file.save(path, recording, private=True, default=str, indent=indent)
 
 
 def load(path: Path) -> Json:

@@ -314,3 +314,9 @@ def test_a_recorded_failure_is_raised_again(record):
     record(calling(), failure(400, "too long"))
     with pytest.raises(agent.AgentError, match="HTTP 400.*too long"):
         agent.run_agent("六乘七？", ask=Replay("run.json"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX permissions")
+def test_a_recording_is_for_its_owner_alone(model, run):
+    assert run("--record", "mine.json", "hi", lesson="replay").returncode == 0
+    assert os.stat("mine.json").st_mode & 0o777 == 0o600
