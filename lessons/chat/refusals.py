@@ -3,6 +3,7 @@
 A provider may answer 400 to a result that is too long, or that its moderation dislikes. The result
 stays in the history, so it would refuse every later request too. Here we try again without it.
 If that works, the result is marked "withheld": it stays in the file, and is never sent again.
+Behind a Compactor, a request that is too long never comes to this: it is compacted further.
 """
 
 import itertools

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
@@ -14,8 +15,22 @@ from lessons.compaction import summary
 from lessons.compaction.choices import Choices
 from lessons.compaction.view import View, fixed_size, is_failure, size
 
-BUDGET = 60_000
+BUDGET = 300_000
+_LEAST_ROOM = 500  # with less than this beside the prompt and the question, compaction gives up
 _PAUSE = 20  # after a summary fails, wait for this many messages, or for the next question
+
+# Every server has its own words for a request that is longer than it takes.
+_TOO_LONG = r"""(?ix)
+    Too\ long | HTTP\ 413 | HTTP\ 429 .* request\ too\ large
+    | HTTP\ (400|422|500) .* (
+        context.(length|size|window) | token\ limit | 超长
+        | (prompt|input) .{0,20} (too\ long | length | token\ count)
+    )
+"""
+
+
+def is_too_long(error: AgentError) -> bool:
+    return bool(re.match(_TOO_LONG, str(error)))
 
 
 class Compactor:
@@ -33,7 +48,16 @@ class Compactor:
     def __call__(self, messages: list[Json], **options: Any) -> Any:
         """This method lets the object be called like a function: it is ask(messages)."""
         opening = agent.as_text(messages[1:3])  # the first question and reply tell which it is
-        return self._conversation(opening).ask(messages, self._budget_for(messages), options)
+        conversation = self._conversation(opening)
+        budget = self._budget_for(messages)
+        try:
+            return conversation.ask(messages, budget, options)
+        except AgentError as error:
+            if not is_too_long(error):
+                raise
+            response, self._budget = conversation.ask_with_less(messages, budget, options, error)
+            warn(f"{error}\nGoing on with a budget of {self._budget:,} characters.")
+            return response
 
     def _budget_for(self, messages: list[Json]) -> int:
         """To aim at a budget that cannot be met would cost a summary at every step."""
@@ -75,6 +99,25 @@ class _Conversation:
             agent.trace(f"Compacted: these {len(request)} messages are sent instead", request)
         return self._ask(request, **options)
 
+    def ask_with_less(
+        self, messages: list[Json], budget: int, options: Json, refusal: AgentError
+    ) -> tuple[Any, int]:
+        """Lower the budget until the server takes the request. Return its response, and that."""
+        view = self._view
+        fixed = fixed_size(messages)
+        while True:
+            room = (min(budget, size(self._view.of(messages))) - fixed) * 2 // 3
+            if room < _LEAST_ROOM:
+                self._view = view  # the question may be what is too long, and the next one may fit
+                # It no longer starts with "HTTP", so the chat will not blame a result for it.
+                raise AgentError(f"Too long, even when compacted. {refusal}")
+            budget = fixed + room
+            try:
+                return self.ask(messages, budget, options), budget
+            except AgentError as error:
+                if not is_too_long(error):
+                    raise
+
     def _compact(self, messages: list[Json], budget: int, options: Json) -> None:
         choices = Choices(messages, budget)
         # The same tools as before, so that a server may find the start of this in its cache.
@@ -95,6 +138,8 @@ class _Conversation:
                     extend(goal, tools=[])
                 goal = choices.cut(self._view)  # the summary itself may have taken too much room
         except AgentError as error:
+            if is_too_long(error):
+                raise  # a lower budget makes the requests for a summary shorter too
             tell(f"No summary, so those turns are sent as well. {error}")
             self._paused_until = len(messages) + _PAUSE
         finally:  # after Ctrl-C too, or a summary could be left without the plan and the skills

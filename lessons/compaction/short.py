@@ -2,12 +2,20 @@
 
 Try: python -m lessons.compaction.short        (no key)
 
-The loop keeps every message. An `ask` of our own stands between it and the model. Once a request
-would pass the budget, it has the model summarise the earlier turns, and sends that in their place.
-It then keeps that summary for as long as it can, so that the server's cache stays useful.
+The loop keeps every message. An `ask` of our own stands between it and the model, and sends less
+once a request would pass the budget. There are two ways, and this page has both.
 
-Left out, and in the rest of this package: shrinking old results to stubs, one turn that is too long
-by itself, keeping the newest results and the plan, a summary that fails, and a chat that is reset.
+Within one turn, drop the oldest steps. A step is a reply together with the results of its calls:
+
+    kept:  system, question,          call 1, result 1, call 2, result 2, call 3, result 3
+    sent:  system, question + a mark,                                     call 3, result 3
+
+Between turns, have the model summarise the earlier ones, and send that in their place. Keep that
+summary for as long as you can, so that the server's cache stays useful.
+
+Left out, and in the rest of this package: shrinking old results to stubs, a summary within a turn,
+keeping the plan, a summary that fails, and a chat that is reset. Here, once a turn is too long,
+each step drops another and so loses the cache. The package makes a lot of room at once.
 """
 
 from collections.abc import Callable
@@ -16,7 +24,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
-from lessons.scripted import ScriptedModel
+from lessons.scripted import ScriptedModel, call
 
 REQUEST = {"role": "user", "content": "Summarise the conversation so far, briefly."}
 
@@ -25,11 +33,33 @@ def size(messages: list[Json]) -> int:
     return len(agent.as_text(messages))
 
 
-def compacting(ask: Callable[..., Any], budget: int) -> Callable[[list[Json]], Any]:
+def drop_oldest_steps(messages: list[Json], budget: int) -> list[Json]:
+    """Return a shorter list. The question and the newest step always stay, even past the budget."""
+    asked = max(_places("user", messages))
+    steps = [place for place in _places("assistant", messages) if place > asked]
+
+    # Cut only just before a reply. A server refuses a result whose call is missing.
+    shorter = messages
+    for dropped, start in enumerate(steps[1:], 1):
+        if size(shorter) <= budget:
+            break
+        # With no mark, the model would think that it had not yet done that work. The mark goes on
+        # a copy of the question, since some servers refuse two user messages in a row.
+        mark = f"[Your first steps are left out: {dropped} of them.]"
+        question = {"role": "user", "content": f"{messages[asked]['content']} {mark}"}
+        shorter = [*messages[:asked], question, *messages[start:]]
+    return shorter
+
+
+def _places(role: str, messages: list[Json]) -> list[int]:
+    return [place for place, message in enumerate(messages) if message["role"] == role]
+
+
+def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
     summary: list[Json] = []
     cut = 1  # the summary stands for messages[1:cut]. messages[0] is the system prompt.
 
-    def ask_with_less(messages: list[Json]) -> Any:
+    def ask_with_less(messages: list[Json], **options: Any) -> Any:
         nonlocal summary, cut  # these two last from one request to the next
         system = messages[:1]
         too_long = size(system + summary + messages[cut:]) > budget
@@ -40,14 +70,14 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[[list[Json]], A
         latest = max(answers, default=0)
 
         if too_long and cut < latest:
-            earlier = system + summary + messages[cut : latest + 1]
+            earlier = drop_oldest_steps(system + summary + messages[cut : latest + 1], budget)
             response = ask(earlier + [REQUEST], tools=[])
             text = response["choices"][0]["message"]["content"]
             summary = [{"role": "user", "content": f"[Summary] {text}"}]
             cut = latest
 
         # This is a new list. `messages` is never changed.
-        return ask(system + summary + messages[cut:])
+        return ask(drop_oldest_steps(system + summary + messages[cut:], budget), **options)
 
     return ask_with_less
 
@@ -60,30 +90,50 @@ def _is_answer(message: Json) -> bool:
 
 NOTICE = """
 What is kept only ever grows: it is the `messages` list. What is sent is all that the model reads.
-Past the budget, a summary stands for the old turns, and whatever it leaves out is forgotten.
+Past the budget, old steps are dropped or old turns are summarised, and the model forgets the rest.
 
-A compaction makes a lot of room at once, so most requests only add to the end of the one before,
+In the long turn, each call went together with its result, and a mark says that some are gone.
+
+A summary makes a lot of room at once, so most requests only add to the end of the one before,
 which a provider charges less for. `python -m lessons.cache --demo` shows why.
 """
 
+_BUDGET = 2000
+
 
 def play() -> None:
-    budget = 2000
+    print(f"\nThe budget is {_BUDGET} characters.")
+    _play_a_long_turn()
+    _play_many_turns()
+
+
+def _play_a_long_turn() -> None:
+    calls = [call("calculate", expression=f"factorial({n})") for n in (250, 260, 270, 280)]
+    model = ScriptedModel(*calls, "Done.")
+    messages: list[Json] = []
+    agent.run_agent("Go.", ask=compacting(model, _BUDGET), messages=messages)
+    _compare("One long turn. Its last request:", messages[:-1], model.messages)
+
+
+def _play_many_turns() -> None:
     model = ScriptedModel(scripted_reply, repeat=True)
-    ask = compacting(model, budget)
+    ask = compacting(model, _BUDGET)
     messages: list[Json] = []
 
-    print(f"\nThe budget is {budget} characters.\n\n{'':8}{'KEPT':50}SENT")
+    print(f"\nMany turns:\n{'':8}{'KEPT':40}SENT")
     for turn in range(1, 8):
         agent.run_agent(f"Question {turn}", ask=ask, messages=messages)
         kept = messages[:-1]  # as it was when the request went
-        print(f"Turn {turn}  {_bar(kept):50}{_bar(model.messages)}")
+        print(f"Turn {turn}  {_bar(kept):40}{_bar(model.messages)}")
+    _compare("The last request:", kept, model.messages)
 
-    print(f"\nThe last request:\n\n{'':8}{'KEPT':50}SENT")
-    system, *rest = [_row(message) for message in model.messages]
-    gap = ["-"] * (len(kept) - len(model.messages))  # so that the two line up at the end
-    for message, sent in zip(kept, [system, *gap, *rest], strict=True):
-        print(f"{'':8}{_row(message):50}{sent}")
+
+def _compare(title: str, kept: list[Json], sent: list[Json]) -> None:
+    print(f"\n{title}\n{'':2}{'KEPT':40}SENT")
+    rows = [_row(message, 47) for message in sent]
+    gap = ["-"] * (len(kept) - len(sent))  # so that the two line up at the end
+    for message, row in zip(kept, [*rows[:2], *gap, *rows[2:]], strict=True):
+        print(f"{'':2}{_row(message, 26):40}{row}")
 
 
 def scripted_reply(messages: list[Json]) -> str:
@@ -93,11 +143,12 @@ def scripted_reply(messages: list[Json]) -> str:
 
 
 def _bar(messages: list[Json]) -> str:
-    return f"{size(messages):4} " + "#" * (size(messages) // 80)
+    return f"{size(messages):4} " + "#" * (size(messages) // 100)
 
 
-def _row(message: Json) -> str:
-    return f"{message['role']:10} {message['content'][:30]}"
+def _row(message: Json, width: int) -> str:
+    text = message["content"] or f"calls {message['tool_calls'][0]['function']['name']}"
+    return f"{message['role']:10} {text[:width]}"
 
 
 main = scene("compaction")
