@@ -17,7 +17,7 @@ at every step, so the whole conversation behind it is paid for afresh, every tim
 changes at the end, and leave the start alone.
 
 Adding a tool in mid-task costs the same way. So does compaction, which shortens old messages: it
-should come seldom, and pays off only in a long task. docs/cost.md shows how long.
+should come seldom, and pays off only in a long task. docs/measurements.md has figures.
 """
 
 _Ask = Callable[..., Any]
