@@ -143,7 +143,7 @@ _SHORTEST = 250  # an earlier break is passed over, so that no heading is left b
 _BREAKS = ["\n\n", "\n", "。", ". ", " "]  # where to end one, from best to worst
 
 _HEADINGS = r"(?:^#{1,6} .*\n*)+"  # one Markdown heading, or several with no text between them
-_CODE = r"^ *```[^`\n]*\n(?s:.*?)(?:^ *```|\Z)"  # in a block of code, a # starts only a comment
+_CODE = r"^ *(```|~~~)[^`\n]*\n(?s:.*?)(^ *\1|\Z)"  # in a block of code, a # starts a comment
 
 
 def _passages(text: str) -> Iterator[tuple[int, str, str]]:

@@ -29,7 +29,7 @@ _TOO_LONG = r"""(?ix)
 """
 
 
-def is_too_long(error: AgentError) -> bool:
+def _is_too_long(error: AgentError) -> bool:
     return bool(re.match(_TOO_LONG, str(error)))
 
 
@@ -53,10 +53,13 @@ class Compactor:
         try:
             return conversation.ask(messages, budget, options)
         except AgentError as error:
-            if not is_too_long(error):
+            if not _is_too_long(error):
                 raise
             response, self._budget = conversation.ask_with_less(messages, budget, options, error)
-            warn(f"{error}\nGoing on with a budget of {self._budget:,} characters.")
+            warn(
+                f"a request was too long for the server. Going on with a budget of {self._budget:,}"
+                " characters.\nIf that is Ollama, raise its OLLAMA_CONTEXT_LENGTH to forget less."
+            )
             return response
 
     def _budget_for(self, messages: list[Json]) -> int:
@@ -115,7 +118,7 @@ class _Conversation:
             try:
                 return self.ask(messages, budget, options), budget
             except AgentError as error:
-                if not is_too_long(error):
+                if not _is_too_long(error):
                     raise
 
     def _compact(self, messages: list[Json], budget: int, options: Json) -> None:
@@ -138,7 +141,7 @@ class _Conversation:
                     extend(goal, tools=[])
                 goal = choices.cut(self._view)  # the summary itself may have taken too much room
         except AgentError as error:
-            if is_too_long(error):
+            if _is_too_long(error):
                 raise  # a lower budget makes the requests for a summary shorter too
             tell(f"No summary, so those turns are sent as well. {error}")
             self._paused_until = len(messages) + _PAUSE

@@ -106,8 +106,9 @@ def test_the_end_of_a_long_section_is_found_by_its_heading_and_names_it(sentence
         assert f"after {days} days" in first["text"] and f"{kind} passes" in str(first)
 
 
-def test_a_passage_is_under_the_headings_above_it_and_a_comment_is_not_one():
-    code = "```sh\n# comment\napple\n```"
+@pytest.mark.parametrize("fence", ["```", "~~~"])
+def test_a_passage_is_under_the_headings_above_it_and_a_comment_is_not_one(fence):
+    code = f"{fence}sh\n# comment\napple\n{fence}"
     index({"a.md": f"# A\n\n## B\n\nx\n\n### C\n{code}\n#tag\n## D\npear\n# E\nplum"})
     under = [search_docs(word)[0].get("under") for word in ["x", "apple", "pear", "plum"]]
     assert under == [None, "# A > ## B", "# A", None]
