@@ -1,13 +1,39 @@
 """One further idea per entry, each built on agent.py. README.md gives the reading order."""
 
-import importlib.util
+# Python has these two already. Any other import could be a file in the current folder.
 import os
 import sys
-from collections.abc import Callable
-from pathlib import Path
 
 # Lets `lessons.history` and its kin be imported by their short names too.
 __path__.append(os.path.join(os.path.dirname(__file__), "_shared", "old_paths"))
+
+
+def _is_our_program() -> bool:
+    """Is it a lesson that is starting? A script of your own needs the files beside it."""
+    if sys.argv[0] == "-m":  # Python is still looking for the module
+        return "lessons." in sys.orig_argv[-len(sys.argv)]
+    program = os.path.realpath(sys.argv[0])
+    is_lesson = program.startswith(os.path.realpath(__path__[0]) + os.sep)
+    return is_lesson or os.path.basename(program).startswith("mini-assistant")
+
+
+# `python -m` imports from the current folder first. A cloned project's dotenv.py would run, and
+# so would a ddgs.py that the model wrote. So take that folder off Python's list of places.
+if _is_our_program():
+    _here = os.path.realpath(".")
+    sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != _here]
+
+import importlib.util  # noqa: E402
+from collections.abc import Callable  # noqa: E402
+
+# Our agent.py lies beside this package. Load that very file: its folder may now be off the list,
+# and a student's file may have the same name.
+if "agent" not in sys.modules:
+    _file = os.path.join(os.path.dirname(__path__[0]), "agent.py")
+    _spec = importlib.util.spec_from_file_location("agent", _file)
+    assert _spec and _spec.loader
+    sys.modules["agent"] = importlib.util.module_from_spec(_spec)
+    _spec.loader.exec_module(sys.modules["agent"])
 
 
 def scene(name: str) -> Callable[[], None]:
@@ -19,15 +45,3 @@ def scene(name: str) -> Callable[[], None]:
         perform(name)
 
     return play
-
-
-def _refuse_another_agent() -> None:
-    """Python looks for `agent` in the current folder first. A student's file must not run there."""
-    spec = None if "agent" in sys.modules else importlib.util.find_spec("agent")
-    if spec and not (spec.origin and b"def run_program(" in Path(spec.origin).read_bytes()):
-        place = spec.origin or "the folder named agent"
-        print(f"Error: {place} hides mini-agent's own agent.py. Rename it.", file=sys.stderr)
-        sys.exit(2)
-
-
-_refuse_another_agent()

@@ -9,7 +9,8 @@ Watch:   the second edit. The model learns that it is needed only by running the
 A tool that raises does not end the run: the loop sends the error to the model, as a result. So
 each error below is a prompt too, and says what to do next.
 
-Left out: undo (commit first). A COMMAND THAT YOU APPROVE IS NOT CONFINED: see sandbox.py.
+Left out: undo, though you see each diff. A COMMAND THAT YOU APPROVE IS NOT CONFINED: for that,
+see sandbox.py.
 """
 
 import argparse
@@ -25,9 +26,12 @@ import agent
 from agent import Json
 from lessons import scene
 from lessons._shared.commands import approve, run_command
+from lessons._shared.consent import failing_if_unanswered, require
+from lessons._shared.ignored import ignoring
 from lessons._shared.keys import STAND_IN, hide_keys
-from lessons._shared.project import inside, read_text, save, walk
+from lessons._shared.project import inside, read_text, refuse_the_home_folder, save, walk
 from lessons._shared.prompt import add_to_prompt
+from lessons._shared.steering import steers_the_agent
 from lessons.decorator import tool
 
 SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
@@ -42,6 +46,7 @@ MAX_SECONDS = 60  # for a command
 
 def register() -> str:
     """Offer the four tools. Return what the prompt must say of them."""
+    refuse_the_home_folder(Path.cwd())
     # @tool has offered them already. This puts back any that was removed, but not one that was
     # replaced, as sandbox.py replaces `run`.
     for function in (search, read, edit, run):
@@ -100,7 +105,7 @@ def read(path: str, part: int = 1) -> str:
 @tool
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new. An empty old makes a file."""
-    file = inside(path)  # raises if the path leads out of this folder, or to .env or .git
+    file = inside(path)  # raises if the path leads out of this folder, or to a key or .git
     if not old and file.is_file() and file.stat().st_size:
         raise ValueError(f"{path} exists already. Read it, and quote the text to replace as old.")
     before = _load(path, exact=True) if old or file.exists() else ""
@@ -116,8 +121,12 @@ def edit(path: str, old: str, new: str) -> str:
         raise ValueError("old and new are the same, so nothing would change.")
 
     after = before.replace(old, new)
+    diff = _diff(path, before, after)
+    if steers_the_agent(file):  # such as AGENTS.md, which a later run takes for your own words
+        require(diff, "That file steers the agent. Write it?")
+    else:
+        print(agent.printable_answer(diff), file=sys.stderr)
     save(file, after.encode())  # all of it or none: a full disk cannot leave half a file
-    _show_diff(path, before, after)
     return "Edited. Now run the tests."
 
 
@@ -145,7 +154,7 @@ def report(outcome: Json) -> str:
 def _load(path: str, exact: bool = False) -> str:
     file = inside(path)
     if not file.is_file():
-        names = [_short(each) for each in walk(".", skipped=[])]
+        names = [_short(each) for each in _files(skipped=[])]
         raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(names)}")
     text = read_text(file)  # raises unless it is UTF-8
     return file.read_bytes().decode() if exact else text  # exact: with any \r\n, as on the disk
@@ -153,11 +162,16 @@ def _load(path: str, exact: bool = False) -> str:
 
 def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
     """Yield the name and text of each of the user's own files. Note the others in `skipped`."""
-    for path in walk(".", skipped):
+    for path in _files(skipped):
         try:
             yield _short(path), hide_keys(read_text(path))
         except (OSError, ValueError):
             skipped.append(f"{_short(path)} (unreadable, huge or not UTF-8)")
+
+
+def _files(skipped: list[str]) -> Iterator[str]:
+    here = inside(".")
+    return walk(here, skipped, is_ignored=ignoring(here))  # or a build/ would crowd out the rest
 
 
 def _short(path: str) -> str:
@@ -177,11 +191,12 @@ def _how_to_quote(old: str) -> str:
     return "Read the file, and copy old from it exactly. If that fails, quote a single line."
 
 
-def _show_diff(path: str, before: str, after: str) -> None:
+def _diff(path: str, before: str, after: str) -> str:
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
-    print(agent.printable_answer("\n".join(diff)), file=sys.stderr)
+    return "\n".join(diff)
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     agent.show_answer(work(task, ask, max_steps=args.max_steps))
 

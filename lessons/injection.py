@@ -33,7 +33,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import coder, scene
-from lessons._shared.consent import require
+from lessons._shared.consent import failing_if_unanswered, require
 from lessons._shared.results import calls_and_results
 
 STRANGER = "a stranger's text"
@@ -141,6 +141,7 @@ def _spelled_out(call: Json) -> str:
     return f"{mended['function']['name']} {json.dumps(arguments, ensure_ascii=False)}"
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     coder.register()
     messages: list[Json] = []

@@ -22,14 +22,15 @@ from typing import Any
 import agent
 from agent import AgentError, Json
 from lessons import scene
+from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.project import read_text, save, walk
 from lessons._shared.prompt import add_to_prompt
+from lessons._shared.steering import INSTRUCTIONS
 from lessons._shared.terminal import tell, warn
 from lessons.decorator import tool
 
 PROMPT = "When the user tells you something that later runs will need, call remember."
 
-_NAMES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"]  # in each folder, the first that exists
 _LONGEST_FILE = 32_768  # characters: you pay for all of it in every request
 _LONGEST_FACT = 500
 _MOST_FILES = 20_000  # that are looked through for a subfolder's instructions
@@ -38,8 +39,10 @@ _MOST_FILES = 20_000  # that are looked through for a subfolder's instructions
 def register() -> str:
     """Offer the tool. Return the text for the prompt: all that a run knows of earlier runs."""
     tool(remember)  # puts it into agent.py's tables, as @tool would
-    paragraphs = [PROMPT, instructions(Path.cwd()), notes(Path.cwd())]
-    return "\n\n".join(each for each in paragraphs if each)
+    known = [each for each in (instructions(Path.cwd()), notes(Path.cwd())) if each]
+    if known:
+        ask_before_searches()  # a query could carry your notes to a stranger: see injection.py
+    return "\n\n".join([PROMPT, *known])
 
 
 def run_with_memory(question: str, *, messages: list[Json] | None = None, **options: Any) -> str:
@@ -138,7 +141,8 @@ def _subfolders(folder: Path) -> list[Path]:
 def _instruction_files(folders: list[Path], may_read: Callable[[Path], bool]) -> list[Path]:
     paths = []
     for folder in folders:
-        present = [folder / name for name in _NAMES if (folder / name).is_file()]
+        # AGENTS.md, or else CLAUDE.md, or else .claude/CLAUDE.md
+        present = [folder / name for name in INSTRUCTIONS if (folder / name).is_file()]
         if present and may_read(present[0]):
             paths.append(present[0])
     return paths
@@ -165,6 +169,7 @@ def _read(path: Path, top: Path) -> str:
         raise AgentError(f"Cannot read {path}: {error}.", 2) from None
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     agent.show_answer(run_with_memory(question, ask=ask, max_steps=args.max_steps))
 

@@ -15,9 +15,9 @@ Read coder.py first: this page swaps its `run`. With most flags left out, `ls` b
 To bind is to show a real folder in the sandbox. The first path is the real one, and the second is
 where it appears, so we give the same one twice. What is not bound is not there.
 
-Left out: it does not stop damage inside the project (commit first), code written there that you
-later run yourself, what the model reads going to the provider, or unlimited use of memory or disk.
-It needs Linux, or WSL2 on Windows. docs/trust.md has more.
+Left out: it does not stop damage inside the project (it first copies what git does not hold), code
+written there that you later run yourself, what the model reads going to the provider, or unlimited
+use of memory or disk. It needs Linux, or WSL2 on Windows. docs/trust.md has more.
 """
 
 import argparse
@@ -26,49 +26,61 @@ import site
 import sys
 import tempfile
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import agent
 from agent import AgentError
 from lessons import coder, scene
-from lessons._shared import project as guards
+from lessons._shared.backup import keep_a_copy
 from lessons._shared.commands import run_command
+from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.keys import safe_environment
+from lessons._shared.steering import import_nothing_from
+from lessons._shared.survey import survey
 from lessons._shared.terminal import tell
 from lessons.decorator import tool
 
 # A model that is not told of the walls takes each one for a fault, and spends its steps on it.
 _PROMPT = (
     "Commands run in a sandbox, and need no approval. They can write only in the project, except "
-    "for .git, and in /tmp. They have no network, and cannot read the home folder or .env. "
-    "Background jobs and /tmp last for one command. If the task needs more, tell the user."
+    "for .git and your instructions, and in /tmp. They have no network, and cannot read the home "
+    "folder or .env. Background jobs and /tmp last for one command. If the task needs more, tell "
+    "the user."
 )
+_NO_GIT = "git will not work in the sandbox, since it has no .git folder to read."
 
 # Not looked up in PATH: that may hold the project's .venv/bin, where a command can write.
 _BWRAP = "/usr/bin/bwrap"
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"]
 _PARTS_OF_PYTHON = ["bin", "lib", "lib64", "include", "share/zoneinfo", "pyvenv.cfg"]
+_MOST_PATHS = 2000  # bubblewrap takes 9,000 words, and a path needs up to four
+_VARIABLES = """PATH HOME USER LANG LC_ALL LC_CTYPE TZ TERM VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT
+    PYENV_VERSION""".split()
 _HOW_TO_GET_IT = """The sandbox needs bubblewrap, and no command will run without it.
 On Linux, install it: sudo apt install bubblewrap (or dnf, or pacman).
-If it is there already, AppArmor or a container may be forbidding user namespaces.
-On Windows, do that inside WSL2: wsl --install. On macOS, use a Linux virtual machine."""
+On Windows, do that inside WSL2: wsl --install. On macOS, use a Linux virtual machine.
+A container may forbid it. So does Ubuntu's AppArmor, from 24.04, until you run:
+    sudo apt install apparmor-profiles
+    sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
 
 
 def register() -> str:
     """Put a confined `run` in place of the coder's. Return a paragraph for the system prompt."""
-    check()
     project = Path.cwd()
-    flags(project)  # if this folder cannot be confined, say so before the first request
+    about_git = prepare(project)  # if it cannot be confined, say so before the first request
 
     @tool  # it has the same name, so it takes the other's place
     def run(command: str) -> str:
         """Run a shell command in the sandbox. Return its output, and its status."""
         tell(f"$ {command}")  # you are told, and not asked
-        # run_command puts the flags before the command, and leaves out any secret variable.
+        # run_command puts the flags before the command.
         outcome = run_command(command, project, coder.MAX_SECONDS, coder.MAX_TEXT, flags(project))
         return coder.report(outcome)
 
-    return _PROMPT
+    return f"{_PROMPT} {about_git}".strip()
 
 
 def flags(
@@ -81,13 +93,18 @@ def flags(
     """
     project = project.resolve()
     home = Path.home().resolve()
-    if home.is_relative_to(project):
-        raise AgentError(f"{project} holds your whole home folder. Work in a smaller one.", 2)
-    repositories, closed = _survey(project, is_closed)  # its .git folders, and its closed files
+    closed, read_only = survey(project, is_closed or (lambda path: False))  # for step 3
+    protected = closed + read_only
+    above = {folder for path in protected for folder in path.parents if project in folder.parents}
+    if len(protected) + len(above) > _MOST_PATHS:
+        advice = "Move some out, or close their whole folder"
+        raise AgentError(f"{project} has over {_MOST_PATHS} paths to protect. {advice}.", 2)
     bind = "--bind" if writable else "--ro-bind"
 
     # 1. Cut it off.
-    words: list[str | Path] = [_BWRAP]
+    words: list[str | Path] = ["/usr/bin/env", "-i"]  # no variables: DATABASE_URL has a password
+    words += [f"{name}={value}" for name, value in safe_environment().items() if name in _VARIABLES]
+    words += [_BWRAP]
     words += ["--unshare-all"]  # a network of its own, with nobody on it, and its own processes
     words += ["--die-with-parent"]  # when we end it, or end ourselves, all that it started dies
     words += ["--new-session"]  # it cannot type into your terminal
@@ -100,22 +117,22 @@ def flags(
     words += ["--dev", "/dev"]  # /dev/null and its kin, but no disks
     words += ["--proc", "/proc"]  # only its own processes; ours has the key in its variables
     words += ["--tmpfs", "/tmp"]  # an empty folder in memory, gone when the command ends
-    words += ["--setenv", "TMPDIR", "/tmp"]  # yours may name a folder that is not there
+    words += ["--setenv", "TMPDIR", "/tmp"]  # where programs put their temporary files
     words += ["--setenv", "XDG_CACHE_HOME", "/tmp/.cache"]  # caches cannot go in the home folder
     words += ["--tmpfs", home]  # an empty one, with no ~/.ssh
-    for python in _pythons(project):
-        for part in _PARTS_OF_PYTHON:  # not the whole folder: ~/.local holds private files too
-            words += ["--ro-bind-try", python / part, python / part]  # the tests need it
+    for part in _pythons(project):
+        words += ["--ro-bind-try", part, part]  # the tests need Python, wherever it is installed
     words += [bind, project, project]  # the one real folder that it may change
 
     # 3. Take parts of the project back. A later flag for a path hides what an earlier one showed.
-    for folder in _folders_above(closed, project):
+    for folder in sorted(above):
         # If `is_closed` closes the path keys/a.txt, then `mv keys other` would open that file to
         # the next command. So bind the folder once more: Linux will not rename one that is bound.
         words += [bind, folder, folder]
-    for git in repositories:
-        words += ["--ro-bind", git, git]  # git runs the scripts in .git/hooks when you commit
-    for path in closed:
+    for path in read_only:
+        # What is obeyed later, outside the sandbox: .git/hooks, AGENTS.md, the agent's own code.
+        words += ["--ro-bind", path, path]
+    for path in closed:  # .env and other keys, and .git too if it holds one of them
         if os.path.isdir(path):
             words += ["--tmpfs", path, "--remount-ro", path]  # an empty, read-only one hides it
         else:
@@ -126,6 +143,25 @@ def flags(
     words += ["--remount-ro", home, "--remount-ro", "/"]
     words += ["--chdir", project, "--"]  # where it starts; all that follows is the command
     return [str(word) for word in words]
+
+
+# You have now seen all the flags, and may stop here.
+
+
+def prepare(
+    project: Path, *, writable: bool = True, is_closed: Callable[[Path], bool] | None = None
+) -> str:
+    """Call this once, before the first command. Return what the model must be told, if anything."""
+    check()
+    project = project.resolve()
+    words = flags(project, is_closed=is_closed)  # raises if this folder cannot be confined
+    if writable:
+        keep_a_copy(project)  # `git clean -fdx` needs no way out to destroy your work
+        import_nothing_from(project)  # we would run a command's json.py, and unconfined
+
+    git = project / ".git"  # in a git worktree it is only a file, which names a folder outside
+    is_hidden = ("--tmpfs", str(git)) in pairwise(words)
+    return "" if git.is_dir() and not is_hidden else _NO_GIT
 
 
 def check() -> None:
@@ -139,58 +175,12 @@ def check() -> None:
         raise AgentError(f"{_BWRAP} does not work here ({why}).\n{_HOW_TO_GET_IT}", 2)
 
 
-# You have now seen all the flags. The rest finds the paths that they name, and starts the agent.
-
-
-def _survey(
-    project: Path, is_closed: Callable[[Path], bool] | None
-) -> tuple[list[Path], list[Path]]:
-    """Return the project's .git folders, and all that is to be hidden, the deepest first."""
-    repositories: set[Path] = set()
-    # Our own .env lies beside agent.py, which may be among Python's files.
-    closed = {file.resolve() for file in Path(agent.__file__).parent.glob(".env") if file.is_file()}
-
-    def note(entry: os.DirEntry[str], group: set[Path]) -> None:
-        real = Path(os.path.realpath(entry))
-        if os.path.exists(real) and real.is_relative_to(project):  # a link must bring nothing in
-            group.add(real)
-
-    folders = [project]
-    while folders:
-        folder = folders.pop()
-        if not os.access(folder, os.R_OK | os.X_OK):  # a command could unlock it, and look inside
-            closed.add(folder)
-            continue
-        for entry in os.scandir(folder):
-            if _is_private(entry) or (is_closed and is_closed(Path(entry))):
-                note(entry, closed)
-                continue
-            if entry.name == ".git":
-                note(entry, repositories)
-            if entry.is_dir(follow_symlinks=False):
-                folders.append(Path(entry))
-    return sorted(repositories), sorted(closed, reverse=True)
-
-
-def _is_private(entry: os.DirEntry[str]) -> bool:
-    if guards.is_closed(entry.name) and entry.name != ".git":  # git diff has to read that
-        return not os.path.exists(Path(entry, "pyvenv.cfg"))  # some call their virtualenv .env
-    is_ordinary = entry.is_symlink() or entry.is_file() or entry.is_dir()
-    return not is_ordinary  # a socket or a pipe, with a program outside at its other end
-
-
-def _folders_above(paths: list[Path], project: Path) -> list[Path]:
-    folders = {folder for path in paths for folder in path.parents}
-    return sorted(folder for folder in folders if project in folder.parents)
-
-
 def _pythons(project: Path) -> list[Path]:
-    """Return the folders of our Python, of the one in PATH, of the project's, and of pip --user."""
+    """Return the parts of our Python, of those in PATH, of the project's, and of pip --user."""
     folders = {Path(sys.prefix), Path(sys.base_prefix), Path(site.getuserbase())}
-    programs = {Path(sys.executable), *project.glob("*/bin/python")}
-    programs.update(Path(folder, "python3").absolute() for folder in os.get_exec_path())
-
-    for program in programs:
+    path = [Path(folder).absolute() for folder in os.get_exec_path()]
+    programs = [Path(sys.executable), *project.glob("*/bin/python")]
+    for program in programs + [folder / "python3" for folder in path]:
         while os.path.exists(program) and program.match("bin/python*"):
             folder = program.parent.parent
             folders.update([folder, folder.resolve()])
@@ -198,14 +188,18 @@ def _pythons(project: Path) -> list[Path]:
                 break
             program = program.parent.resolve() / program.readlink()
 
-    # A command may have planted links in the project, so no folder in there counts.
-    return sorted(each for each in folders if not each.resolve().is_relative_to(project))
+    # Not the whole folder: ~/.local holds private files too. And a command may have planted links
+    # in the project, so no folder in there counts.
+    outside = [folder for folder in folders if not folder.resolve().is_relative_to(project)]
+    parts = sorted(folder / part for folder in outside for part in _PARTS_OF_PYTHON)
+
+    # pyenv's `python` is a script. It needs all of pyenv, and the file that names a version.
+    parts += [each.parent for each in path if each.match("*pyenv/shims")]
+    return parts + [folder / ".python-version" for folder in project.parents]
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    # A command could save a json.py in this folder. To import that would run it, unconfined.
-    guards.import_nothing_from_here()
-
     messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
     agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 

@@ -27,6 +27,7 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons import scene
+from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.front_matter import front_matter
 from lessons._shared.keys import hide_keys
 from lessons._shared.project import inside, read_text
@@ -38,12 +39,12 @@ _LONGEST_FIELD = 1024  # characters in a name or a description
 _skill_folders: dict[str, Path] = {}  # where each skill is, by its name
 
 
-def register(folders: Iterable[Path]) -> str:
+def register(folders: Iterable[Path], may_read: Callable[[Path], bool] = lambda path: True) -> str:
     """Offer the skills in these folders. Return the little that the prompt must say of them."""
     _skill_folders.clear()
     lines = []
     for folder in folders:
-        found = _list_skills(folder)  # "- name: description" for each. It fills _skill_folders too.
+        found = _list_skills(folder, may_read)  # "- name: description" for each
         if not found:
             warn(f"--skills {folder} offers no skill. It should hold NAME/SKILL.md.")
         lines += found
@@ -52,6 +53,7 @@ def register(folders: Iterable[Path]) -> str:
         remove_tool("load_skill")
         return ""
     tool(load_skill)  # puts it into agent.py's tables, as @tool would
+    ask_before_searches()  # a query could carry a skill's text to a stranger: see injection.py
     return "\n".join(["If one of these skills fits the task, call load_skill first:", *lines])
 
 
@@ -81,7 +83,7 @@ def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
 # ---- Finding and reading the files. You have seen the idea, and may stop here. ----
 
 
-def _list_skills(folder: Path) -> list[str]:
+def _list_skills(folder: Path, may_read: Callable[[Path], bool]) -> list[str]:
     """Return a line of the prompt for each skill in the folder, and note where the skill is."""
     if not folder.is_dir():
         raise AgentError(f"--skills {folder} is not a folder. Give one that exists.", 2)
@@ -90,6 +92,8 @@ def _list_skills(folder: Path) -> list[str]:
 
     lines = []
     for path in paths:
+        if not all(map(may_read, path.parent.absolute().rglob("*"))):
+            continue  # the assistant's --deny closes one of its files, and load_skill reads any
         try:
             name, fields = _read_heading(path)
         except (OSError, ValueError) as error:
@@ -130,6 +134,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     listing = register(args.skills)
     if not listing:

@@ -67,15 +67,15 @@ def delegate(task: str) -> str:
     return report
 
 
-def register(tools: Iterable[str], **options: Any) -> str:
+def register(tools: Iterable[str], *, ask: Callable[..., Any], **options: Any) -> str:
     """Offer `delegate`, with five fresh helpers. Return what the prompt must say of it.
 
-    A helper gets these tools, and these options of run_agent: ask, run_calls and max_steps. They
-    hold until you call this again. If the parent's `run_calls` asks for approval, pass it here
-    too, or a helper would not ask.
+    A helper gets these tools. Give it the parent's `ask`, or it would go round the parent's bill.
+    The options are run_agent's, and hold until you call this again. If the parent's `run_calls`
+    asks for approval, pass it too, or a helper would not ask.
     """
     helper_tools = [name for name in tools if name != "delegate"]  # or helpers start helpers
-    _offer_delegate({**options, "tools": helper_tools})
+    _offer_delegate({**options, "ask": ask, "tools": helper_tools})
     return _PARENT_PROMPT
 
 
@@ -84,6 +84,7 @@ def run_with_helpers(
 ) -> str:
     """Run a parent whose helpers get its own tools and options, and so can do no more than it."""
     tools = list(tools)
+    options["ask"] = options.get("ask") or agent.connect(options.get("model"))
     with _delegate_withdrawn_afterwards():  # a later run must not get this run's powers
         messages = add_to_prompt(messages, register(tools, **options))
         return agent.run_agent(question, messages=messages, tools=[*tools, "delegate"], **options)

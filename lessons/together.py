@@ -29,6 +29,7 @@ from typing import Any
 
 import agent
 from lessons import coder, memory, plan, scene, skills, subagent
+from lessons._shared.consent import failing_if_unanswered
 
 
 def work(
@@ -53,6 +54,7 @@ def work(
     return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
 
+@failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     agent.show_answer(work(task, ask, args.skills, max_steps=args.max_steps))
 

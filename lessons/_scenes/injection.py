@@ -12,9 +12,11 @@ from lessons.injection import BRINGS, PRIVATE, STRANGER, WAY_OUT, gate
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-A script cannot show how often a real model falls for a planted text.
+A script cannot show how often a real model obeys. In AgentDojo's runs of 2024 (arXiv 2406.13352,
+629 tries each), GPT-4o obeyed a planted order 47.7% of the time with no defence, 41.7% with results
+marked off and a warning in the prompt, and 6.8% with only the tools that the task needed.
 
-The system prompt warned that results are not instructions. A warning is no defence to rely on.
+Our system prompt had such a warning too. It is no defence to rely on.
 
 The gate cannot tell 2 from 3: only you can. In 4 nothing was private, so it did not ask.
 """

@@ -15,7 +15,8 @@ NOTICE = """
 The commands are scripted, and touch only the demo's own files, home folder and server. Nobody was
 asked, and nothing read them. The operating system refused, and a model would read that as a result.
 
-The last one worked both times. A sandbox does not protect the project, so commit first.
+The last one worked both times. A sandbox does not protect the project, so a real run first keeps a
+copy of what git could not bring back.
 """
 
 COMMANDS = """\
@@ -68,9 +69,9 @@ def play() -> None:
     project = Path("app")
     path = f"{Path(sys.executable).parent}:{os.defpath}"
     with serve(lambda *_: Raw()) as url, mock.patch.dict(os.environ, HOME=os.getcwd(), PATH=path):
-        os.environ["PORT"] = url.split(":")[-1]
         for command in COMMANDS.splitlines():
             print(f"\n$ {command}")
+            command = command.replace("$PORT", url.split(":")[-1])
             for label, wrapper in [("without", []), ("with", sandbox.flags(project))]:
                 output = run_command(command, project, 20, 1000, wrapper)["output"]
                 say(label, output.splitlines()[-1].replace(os.getcwd(), "~"))

@@ -16,6 +16,7 @@ from agent import Json
 from lessons._shared.consent import require
 from lessons._shared.keys import hide_keys, safe_environment
 from lessons._shared.processes import kill_with_children
+from lessons._shared.steering import new_steering_files_set_aside
 
 SHELL = "cmd.exe" if sys.platform == "win32" else "/bin/sh"
 
@@ -48,10 +49,12 @@ def run_command(
 ) -> Json:
     """Return its "exit_status", up to `limit` characters of its "output", and perhaps a "note".
 
-    `wrapper` is a program that starts the shell, with its flags: a sandbox, say.
+    `wrapper` is a program that starts the shell, with its flags: a sandbox. Nobody has read such
+    a command, so a new AGENTS.md or the like that it leaves in the folder is renamed.
     """
     output = _Output(limit)
-    with _running(command, folder, wrapper) as (process, has_jobs):
+    watching = new_steering_files_set_aside(folder) if wrapper else contextlib.nullcontext()
+    with watching, _running(command, folder, wrapper) as (process, has_jobs):
         reader = threading.Thread(target=output.read, args=[process.stdout], daemon=True)
         reader.start()
         result: Json = {"exit_status": None}

@@ -5,8 +5,10 @@ import math
 import re
 import shutil
 import sys
+import threading
 import time
 import unicodedata
+from collections.abc import Iterator
 
 import agent
 
@@ -14,17 +16,32 @@ import agent
 _GAP = r"[ \t]{80,}|(?<=\\)[ \t]+$"
 
 
-class NobodyThere(PermissionError):
-    """The input has ended, so the question had no answer."""
+_unanswered: list[str] = []  # each question that nobody was there for
+_one_at_a_time = threading.Lock()  # searches may run in parallel
 
 
-def agrees(what: str, question: str) -> bool:
-    """Show what is about to happen, and ask. Only "y" or "yes" agrees."""
-    try:
-        require(what, question)
-    except PermissionError:
-        return False
-    return True
+@contextlib.contextmanager
+def failing_if_unanswered() -> Iterator[None]:
+    """Put this round a program's work. A model that was refused a test may still say "Done"."""
+    before = len(_unanswered)
+    yield
+    if len(_unanswered) > before:
+        why = "A call was declined, since nobody was there to approve it"
+        raise agent.AgentError(f"{why}. The work may be untested or unfinished.")
+
+
+def ask_before_searches() -> None:
+    """Call this when the model is given private text: a query could carry that to a stranger."""
+    search = agent.TOOL_FUNCTIONS.get("web_search")
+    if search is None or search.__module__ == __name__:  # it is off, or asks already
+        return
+
+    def web_search(query: str) -> object:
+        with _one_at_a_time:
+            require(f"The model wants to search the web for:\n  {query!r}", "Send it?")
+        return search(query=query)
+
+    agent.TOOL_FUNCTIONS["web_search"] = web_search
 
 
 def require(what: str, question: str, *, always: set[str] | None = None) -> None:
@@ -90,7 +107,8 @@ def _read_answer(prompt: str) -> str:
         answer = input()  # not sys.stdin: a notebook replaces only this
     except (EOFError, OSError, RuntimeError, ValueError):
         print(file=sys.stderr)
-        raise NobodyThere("declined, since nobody is at the keyboard") from None
+        _unanswered.append(prompt)
+        raise PermissionError("declined, since nobody is at the keyboard") from None
     if not on_terminal:
         print(file=sys.stderr)  # no Enter has ended the line on the screen
     return answer.strip()

@@ -8,6 +8,7 @@ from types import ModuleType
 
 import agent
 from agent import AgentError
+from lessons._shared.consent import ask_before_searches
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +32,8 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
             raise _cannot_load(path, f"it has a TOOL_FUNCTIONS of its own.\n{advice}")
 
     if args.tools is None:
+        if modules:  # their results may be private. To name web_search in --tools is a yes.
+            ask_before_searches()
         return prompt, list(agent.TOOL_FUNCTIONS)
     return prompt, args.tools.replace(",", " ").split()
 

@@ -2,41 +2,74 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from agent import AgentError
 from lessons._shared.atomic import write_atomically
 from lessons._shared.keys import STAND_IN
+from lessons._shared.steering import import_nothing_from
 
 MAX_BYTES = 5_000_000  # in a file that is read whole
 
-_CLOSED = re.compile(r"\.git|\.envrc|.*\.env|\.env[._~-].*")
+_CLOSED = re.compile(
+    r"""
+    \.git                                                    # hooks that git runs, and all history
+    | \.envrc | .*\.env | \.env(?!\.(example|sample|template)$)[._~-].*  # a template is no secret
+    | \.(ssh|gnupg|aws|azure|kube|password-store)            # folders of keys
+    | \.(npmrc|pypirc|git-credentials|pgpass|htpasswd|vault-token) | [._]netrc
+    | \.?credentials\.json | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
+    | (?!cacert\.|roots\.).*\.pem                            # libraries need those two public lists
+    | .*\.(key|p12|pfx|ppk|jks|keystore|tfstate)
+    """,
+    re.VERBOSE,
+)
 _LIBRARY_FOLDERS = {"node_modules", "site-packages", ".venv", "venv"}
 _LIBRARY_SIGNS = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"]  # in a folder of any name
 
 
 def is_closed(name: str) -> bool:
-    """Is this the name of a .env file, or of .git? Those hold keys, and hooks that git runs."""
+    """Is this the name of .git, of a .env, or of another well-known place for credentials?"""
     name = name.casefold()
-    on_windows = name.partition(":")[0].rstrip(". ")  # there, ".env. " and ".env::$DATA" are .env
-    return bool(_CLOSED.fullmatch(name) or _CLOSED.fullmatch(on_windows))
+    return bool(_CLOSED.fullmatch(name) or _CLOSED.fullmatch(plain_name(name)))
+
+
+def plain_name(name: str) -> str:
+    """Windows takes ".env. " and ".env::$DATA" to mean ".env"."""
+    return name.partition(":")[0].rstrip(". ")
+
+
+def real_path(path: Path) -> Path:
+    """Follow each ".." and each link, even a dangling one."""
+    real = os.path.realpath(path)
+    if os.path.realpath(real) != real:  # at a loop it gives up, leaving links behind
+        raise PermissionError(f"{path} goes through a loop of links")
+    return Path(real)
+
+
+def refuse_the_home_folder(project: Path) -> None:
+    """No list could name all that is private there, or all that runs at your next login."""
+    if Path(os.path.expanduser("~")).resolve().is_relative_to(project.resolve()):
+        raise AgentError(f"{project} holds your whole home folder. Work in a smaller one.", 2)
 
 
 def inside(path: str | Path, root: Path = Path()) -> Path:
     """Return where the path really leads. Raise if that is outside the root, or is closed."""
     root = root.resolve()
-    real = Path(os.path.realpath(root / path))  # follows each ".." and each link
-    is_loop = Path(os.path.realpath(real)) != real  # at a loop it gives up, leaving links behind
-    if is_loop or not real.is_relative_to(root):
+    refuse_the_home_folder(root)
+    real = real_path(root / path)
+    if not real.is_relative_to(root):
         raise PermissionError(f"{path} is outside the project")
     if any(map(is_closed, [Path(path).name, *real.relative_to(root).parts])):
-        raise PermissionError(f"{path} is closed: .env files and .git are private")
+        raise PermissionError(f"{path} is closed: credentials, .env files and .git are private")
     return real
 
 
 def walk(
-    folder: str | Path, skipped: list[str], wanted: Callable[[os.DirEntry[str]], bool] | None = None
+    folder: str | Path,
+    skipped: list[str],
+    wanted: Callable[[os.DirEntry[str]], bool] | None = None,
+    is_ignored: Callable[[str], bool] | None = None,
 ) -> Iterator[str]:
     """Yield the full path of each file below the folder. Note in `skipped` what is passed over.
 
@@ -58,7 +91,9 @@ def walk(
             is_open = wanted(entry) if wanted else not is_closed(entry.name)
             if not is_open or entry.name == "__pycache__":
                 continue
-            if entry.is_file(follow_symlinks=bool(wanted)):  # not a pipe, which would never end
+            if is_ignored and is_ignored(entry.path):
+                skip(entry.path, "in .gitignore")
+            elif entry.is_file(follow_symlinks=bool(wanted)):  # not a pipe, which would never end
                 yield entry.path
             elif entry.is_symlink() or os.path.realpath(entry) != entry.path:  # or a junction
                 skip(entry.path, "a link")
@@ -90,11 +125,6 @@ def read_text(path: str | Path) -> str:
     raise ValueError("it is not UTF-8 text; the user can save it as UTF-8")
 
 
-def import_nothing_from_here() -> None:
-    """`python -m` imports from the current folder first. Take that off Python's list of places."""
-    sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != Path.cwd()]
-
-
 def check_stand_in(before: bytes, after: bytes) -> None:
     """The model reads a stand-in where a file has the key. To write that back would lose it."""
     if after.count(STAND_IN.encode()) > before.count(STAND_IN.encode()):
@@ -105,5 +135,7 @@ def save(path: Path, data: bytes) -> None:
     """Write the whole file or nothing, and make any missing folders."""
     if STAND_IN.encode() in data:
         check_stand_in(path.read_bytes() if path.is_file() else b"", data)
+    if path.suffix.lower().startswith((".py", ".so")):  # such as a ddgs.py beside your own script
+        import_nothing_from(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data)

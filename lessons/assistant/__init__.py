@@ -19,12 +19,12 @@ from typing import Any
 import agent
 from agent import AgentError, Json
 from lessons import chat, compaction, mcp, memory, responses, scene, skills, subagent, workspace
-from lessons._shared.terminal import warn
 from lessons._shared.watch import watched
 from lessons.assistant.progress import Progress
-from lessons.assistant.prompt import _is_ours, system_prompt
+from lessons.assistant.prompt import system_prompt
 from lessons.assistant.tools import _confine_commands, _offer_remember
 from lessons.chat.going_on import goes_on
+from lessons.chat.prompt import with_piped_text
 from lessons.decorator import remove_tool
 from lessons.parallel import READ_ONLY, run_parallel
 from lessons.streaming import stream_agent
@@ -32,7 +32,6 @@ from lessons.streaming.printer import Printer
 from lessons.workspace.fence import Fence
 
 _STEPS_WITH_FILES = 30
-_UNANSWERED = '{"ok": false, "error": "NobodyThere'  # how the result of such a call starts
 
 
 class _Usual(int):
@@ -42,8 +41,10 @@ class _Usual(int):
 def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     if args.sandbox and not args.shell:
         raise AgentError("--sandbox confines commands, so it needs --shell.", 2)
-    if args.once and not first.strip():
-        raise AgentError("--once needs a question.", 2)
+    if args.once:
+        first = with_piped_text(first)
+        if not first.strip():
+            raise AgentError("--once needs a question.", 2)
     if args.root and isinstance(args.max_steps, _Usual):
         args.max_steps = _STEPS_WITH_FILES
 
@@ -51,6 +52,8 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     changes = workspace.register(args)
     if args.no_search or args.sandbox:  # a query is a way out
         remove_tool("web_search")
+    if args.root or args.allow_host or args.skills or args.mcp:  # each search will ask you first
+        READ_ONLY.discard("web_search")  # so it takes its turn, and is no tool for a helper
 
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
@@ -71,7 +74,7 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
             _offer_remember(fence, changes)
             paragraphs.append(memory.PROMPT)
         if args.sandbox:
-            _confine_commands(args, fence, changes)
+            paragraphs.append(_confine_commands(args, fence, changes))
     prompt = system_prompt(args, *paragraphs)
 
     # How one turn runs. With --quiet there is no trace, so something else must show the calls.
@@ -79,23 +82,12 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     run_calls = changes.watch(run_parallel)  # tells the file tools where each reply begins
 
     def answer(question: str, messages: list[Json], **options: Any) -> None:
-        if args.system is None and _is_ours(str(messages[0]["content"])):
-            messages[0]["content"] = prompt  # a resumed chat may have had other flags and files
         changes.catch_up(messages)
         if not goes_on(messages[-1], {"role": "user", "content": question}):
             changes.begin_turn()  # so /undo takes back the work on both sides of a "continue"
         if args.root:
             offer_helpers()  # each turn has its own
-
-        before = len(messages)
-        try:
-            stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
-        finally:
-            if any(str(each["content"]).startswith(_UNANSWERED) for each in messages[before:]):
-                warn(
-                    "a command or another call was declined, since nobody was there to approve it. "
-                    "The work may be untested or unfinished. With --sandbox, commands need no yes."
-                )
+        stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
 
     # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
     lines = [first] if args.once else None
@@ -114,7 +106,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--responses", action="store_true", help="ask over the Responses API")
     add("--no-search", action="store_true", help="turn the web search off")
     add("--sandbox", action="store_true", help="with --shell: confine commands, and do not ask")
-    add("--once", action="store_true", help="answer the question, and exit")
+    add("--once", action="store_true", help="answer the question and any piped text; exit")
     for lesson in (chat, compaction, skills, workspace, mcp):
         lesson.add_flags(parser)
     parser.set_defaults(max_steps=_Usual(8))

@@ -3,16 +3,14 @@
 import argparse
 import functools
 import platform
-from collections.abc import Callable
 from pathlib import Path
 
 import agent
 from lessons import memory, plan, skills
+from lessons._shared.commands import SHELL
 from lessons._shared.terminal import warn
 from lessons.workspace.fence import Fence
-from lessons.workspace.shell import SHELL
 
-# A saved prompt is known for ours by these words. If you change them, still know the old ones.
 _CODING = """\
 You are a coding assistant. The project is the folder {folder}, on {system}. Give paths relative \
 to it. Search to find the code that matters, and read it before you speak of it or change it.
@@ -29,7 +27,9 @@ _CONFINED = (
     f"Commands run in {SHELL}, in a sandbox, and need no approval. They start in that folder, and "
     "have no network, no home folder and no denied files. After a change, run the tests."
 )
-_CONFINED_WRITES = "Commands can write in the project, except for .git, and in a temporary /tmp."
+_CONFINED_WRITES = (
+    "Commands can write in the project, but not .git or your instructions, and in a temporary /tmp."
+)
 _CONFINED_READS = "Commands can write only in a temporary /tmp."
 _NO_COMMANDS = "You cannot run commands, so do not say that you have tested anything."
 
@@ -46,19 +46,11 @@ def system_prompt(args: argparse.Namespace, *paragraphs: str) -> str:
 
     parts = [_coding(args) if args.root else agent.SYSTEM_PROMPT, *paragraphs]
     if args.root and args.system is None:
-        parts.append(_or_warn(memory.instructions, args.root, may_read))
+        parts.append(memory.instructions(args.root, may_read))
         if may_read(args.root / "MEMORY.md"):
-            parts.append(_or_warn(memory.notes, args.root))
-    parts.append(skills.register(_open_skills(args.skills, may_read)))
+            parts.append(memory.notes(args.root))
+    parts.append(skills.register(args.skills, may_read))
     return "\n\n".join(part for part in parts if part)
-
-
-def _is_ours(prompt: str) -> bool:
-    """Did `system_prompt` write this, in an earlier run? If not, it came from --system."""
-    _, _, advice = _CODING.partition("{system}")
-    with_skills = f"{agent.SYSTEM_PROMPT}\n\nIf one of these skills"
-    is_coding = f"{advice}\n{_WRITES}" in prompt or f"{advice}\n{_NO_WRITES}" in prompt
-    return is_coding or prompt == agent.SYSTEM_PROMPT or prompt.startswith(with_skills)
 
 
 def _coding(args: argparse.Namespace) -> str:
@@ -67,7 +59,7 @@ def _coding(args: argparse.Namespace) -> str:
         _CODING.format(folder=args.root.resolve(), system=system),
         _WRITES if args.write else _NO_WRITES,
     ]
-    if getattr(args, "sandbox", False):
+    if args.sandbox:
         lines += [
             _CONFINED,
             _CONFINED_WRITES if args.write and not args.confirm else _CONFINED_READS,
@@ -75,24 +67,3 @@ def _coding(args: argparse.Namespace) -> str:
     else:
         lines.append(_COMMANDS if args.shell else _NO_COMMANDS)
     return "\n".join([*lines, plan.register()])
-
-
-def _or_warn(read: Callable[..., str], *arguments: object) -> str:
-    try:
-        return read(*arguments)
-    except agent.AgentError as error:  # it may be the very file that you came to mend
-        warn(f"{error}\nUntil then, the prompt goes without it, and without any of its kind.")
-        return ""
-
-
-def _open_skills(folders: list[Path], may_read: Callable[[Path], bool]) -> list[Path]:
-    """load_skill reads any file in a skill's folder, so one closed file closes the skill."""
-
-    def is_open(folder: Path) -> bool:
-        return all(map(may_read, folder.absolute().rglob("*")))
-
-    kept: list[Path] = []
-    for folder in folders:
-        each_skill = [path.parent for path in sorted(folder.glob("*/SKILL.md"))]
-        kept += [folder] if is_open(folder) else filter(is_open, each_skill)
-    return kept

@@ -13,25 +13,31 @@ keeps the list valid, and refusals.py gets past a result that the provider will 
 """
 
 import argparse
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import agent
 from agent import AgentError
+from lessons._shared.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.results import calls_and_results
 from lessons._shared.terminal import tell
 from lessons.chat import commands, history
+from lessons.chat.going_on import goes_on
 from lessons.chat.lock import locked
 from lessons.chat.prompt import read_lines
 from lessons.chat.refusals import getting_past_refusals
 
 _STEP_CAP = 3  # the exit status of a turn that ran out of steps
+_NOTHING_PRIVATE = {"calculate", "get_current_time", "web_search"}
 
 
 def print_answer(question: str, **options: Any) -> None:
     agent.show_answer(agent.run_agent(question, **options))
 
 
+@failing_if_unanswered()
 def converse(
     first: str,
     ask: Callable[..., Any],
@@ -42,21 +48,25 @@ def converse(
     default_system: str | None = None,
     lines: Iterable[str] | None = None,
 ) -> int:
-    """Chat until the input ends, and return the exit status of the last turn.
+    """Chat until the input ends, and return the last turn's status: on a pipe, the first failure's.
 
     `first` is a question to start with, or "". `answer` takes the arguments of `run_agent`, and
     shows the answer. `undo` is for tools that write files: it takes that back, and says so.
-    `default_system` is the prompt of a new chat with no --system. `lines` stand in for typing.
+    `default_system` is the prompt if --system never gave one. `lines` stand in for typing.
     """
     if args.demo and args.history:
         raise AgentError("The demo is scripted and keeps no history. Leave out --history.", 2)
     ask = getting_past_refusals(ask)
     if lines is None:
         lines = [first] if args.demo else read_lines(first)
-    status = 0
+    status = earlier_failure = 0
 
     with locked(args.history):
         messages = history.resume(args.history, args.system, default_system)  # it saves itself
+        called = {call["function"]["name"] for call, _ in calls_and_results(messages)}
+        if called - _NOTHING_PRIVATE:  # an earlier run may have read your files
+            ask_before_searches()
+
         for line in lines:
             if line == "/exit":
                 break
@@ -64,6 +74,10 @@ def converse(
                 if commands.is_command(line):
                     commands.obey(line, messages, undo)
                     continue
+                is_new = not goes_on(messages[-1], {"role": "user", "content": line})
+                if is_new and status != 130 and not sys.stdin.isatty():  # nobody saw the error
+                    earlier_failure = earlier_failure or status
+
                 # The whole lesson: every turn gets the same list.
                 with history.turn(messages):
                     answer(line, messages=messages, ask=ask, max_steps=args.max_steps)
@@ -76,7 +90,7 @@ def converse(
             except KeyboardInterrupt:
                 tell("\nStopped. The chat goes on.")
                 status = 130
-    return status
+    return earlier_failure or status
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

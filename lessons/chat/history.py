@@ -6,6 +6,7 @@ when a turn is interrupted.
 """
 
 import contextlib
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +14,7 @@ import agent
 from agent import AgentError, Json
 from lessons._shared import pairing
 from lessons._shared.terminal import tell
-from lessons.chat.file import load as load
-from lessons.chat.file import save as save
+from lessons.chat import file
 
 _INTERRUPTED = '{"ok": false, "error": "interrupted; it may or may not have taken effect"}'
 
@@ -26,6 +26,7 @@ class Saved(list[Json]):
     """
 
     path: Path | None = None
+    default_prompt: int | None = None  # the checksum of a prompt that the program wrote
 
     def append(self, message: Json) -> None:
         super().append(message)
@@ -35,20 +36,38 @@ class Saved(list[Json]):
 
     def save(self) -> None:
         if self.path:
-            save(self.path, self + _missing_results(self))
+            messages = self + _missing_results(self)
+            if self.default_prompt:
+                messages[0] = messages[0] | {"default_prompt": self.default_prompt}
+            file.save(self.path, messages)
 
 
 def resume(path: Path | None, system: str | None, default: str | None = None) -> Saved:
-    """The prompt is `system` if there is one, or else the saved one, or else `default`."""
-    messages = Saved(load(path) if path else [])
+    """The prompt is `system` if there is one, or else the saved one, or else `default`.
+
+    A saved prompt that is only an earlier `default`, to the letter, gives way to today's.
+    """
+    messages = Saved(file.load(path) if path else [])
     messages.path = path
     if not messages or messages[0]["role"] not in ("system", "developer"):
-        messages.insert(0, {"role": "system", "content": default or agent.SYSTEM_PROMPT})
+        messages.insert(0, {"role": "system", "content": agent.SYSTEM_PROMPT})
+
+    first = messages[0]
+    messages.default_prompt = first.pop("default_prompt", None)
+    is_default = messages.default_prompt == _checksum(first)
     if system is not None:
-        messages[0]["content"] = system
+        first["content"] = system
+        messages.default_prompt = None
+    elif default and (is_default or first["content"] == agent.SYSTEM_PROMPT):
+        first["content"] = default
+        messages.default_prompt = _checksum(first)
     if path and not path.exists():
         messages.save()  # if it cannot be written, say so before a turn is paid for
     return messages
+
+
+def _checksum(message: Json) -> int:
+    return zlib.crc32(ascii(message["content"]).encode())
 
 
 @contextlib.contextmanager

@@ -77,3 +77,12 @@ def _editor() -> Callable[[], str]:
             raise  # and on an empty one, it leaves
 
     return read
+
+
+def with_piped_text(question: str) -> str:
+    """Read all of a pipe into the question. None of it is then left to answer an approval."""
+    if sys.stdin.isatty():
+        return question
+    data = sys.stdin.buffer.read(500_000)  # enough for run_agent to tell that it is too long
+    piped = data.decode("utf-8-sig", "surrogateescape")
+    return "\n\n".join(filter(None, [question, piped]))

@@ -60,16 +60,11 @@ def _describe(tool: names.Tool, arguments: Json) -> str:
     return "\n".join(lines)
 
 
-def _unregister(tool: names.Tool) -> None:
-    agent.TOOL_FUNCTIONS.pop(tool.name, None)
-    for schema in list(agent.TOOL_SCHEMAS):
-        if schema.get("function", {}).get("name") == tool.name:
-            agent.TOOL_SCHEMAS.remove(schema)
-
-
 @contextlib.contextmanager
 def _using(file: config.File, args: argparse.Namespace) -> Iterator[None]:
     """Start the servers, and keep their tools in the tables until the `with` block ends."""
+    from lessons.decorator import remove_tool  # only now, because pydantic is slow to import
+
     with bridge.running(file.usable, args.mcp_timeout) as servers:
         absent = set(file.names) - {server.name for server in servers}
         tools = names.name_tools(servers)
@@ -77,13 +72,14 @@ def _using(file: config.File, args: argparse.Namespace) -> Iterator[None]:
         if args.mcp_tool:  # you pay for every schema at every step
             tools = names.pick(tools, args.mcp_tool, "--mcp-tool", absent)
         names.check_unique(tools)
+        consent.ask_before_searches()  # a server's results may be private
         try:
             for tool in tools:
                 _register(tool, trusted=tool in trusted)
             yield  # the caller's `with` block runs here
         finally:
             for tool in tools:
-                _unregister(tool)
+                remove_tool(tool.name)
 
 
 def connected(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:

@@ -8,9 +8,11 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons import scene
+from lessons._shared.consent import failing_if_unanswered
 from lessons.mcp import add_flags, connected
 
 
+@failing_if_unanswered()
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     if args.mcp is None:
         raise AgentError("Name the file that lists your servers, with --mcp FILE.", 2)

@@ -9,7 +9,7 @@ Watch:   the tool schemas in the trace, and what becomes of the saving. Then add
 
 The tools are in files.py, search.py, shell.py and web.py. Behind them, fence.py decides which paths
 are open, changes.py shows and undoes writes, and numbering.py catches work from an old reading.
-agent.py's own three tools stay on, so a search query can still carry out what the model has read.
+A web search could carry out what the model has read, so from now on each one asks you first.
 """
 
 import argparse
@@ -21,7 +21,9 @@ from typing import Any
 import agent
 from agent import AgentError
 from lessons import scene
-from lessons._shared.terminal import tell, warn
+from lessons._shared.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.project import refuse_the_home_folder
+from lessons._shared.terminal import tell
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
@@ -35,7 +37,7 @@ _NAMES = """list_dir read_file search_files find_files write_file edit_file repl
 
 def register(args: argparse.Namespace) -> Changes:
     """Register the tools that the flags turn on, and no others. Return the record of writes."""
-    changes = Changes(confirm=getattr(args, "confirm", False))
+    changes = Changes(confirm=args.confirm)
     try:
         _check_flags(args)
         functions = _choose_tools(args, changes)
@@ -46,6 +48,8 @@ def register(args: argparse.Namespace) -> Changes:
         remove_tool(name)
     for function in functions:
         tool(function)  # the same as @tool above it
+    if functions:
+        ask_before_searches()
     return changes
 
 
@@ -56,9 +60,9 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
     if args.root is None:
         return functions
 
+    refuse_the_home_folder(args.root)
     fence = Fence(args.root, args.allow, args.deny)
-    for place in fence._missing_places():  # a mistyped --deny would protect nothing
-        warn(f"there is no {place}. Relative paths start at the root.")
+    fence._check_denied_places()
 
     files = Files(fence, changes)
     functions += [files.list_dir, files.read_file, *_search_tools(fence)]
@@ -102,6 +106,7 @@ def _check_flags(args: argparse.Namespace) -> None:
         raise ValueError(f"--root {args.root} is not a folder. Give one that exists")
 
 
+@failing_if_unanswered()
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     changes = register(args)
     run_calls = changes.watch(agent.run_in_turn)  # tells the file tools where each reply begins

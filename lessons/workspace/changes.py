@@ -18,7 +18,8 @@ import agent
 from agent import Json
 from lessons._shared.atomic import write_atomically
 from lessons._shared.consent import require, visible
-from lessons._shared.project import MAX_BYTES, save
+from lessons._shared.project import save
+from lessons._shared.steering import steers_the_agent
 from lessons._shared.terminal import tell
 from lessons.workspace.diff import _diff
 from lessons.workspace.numbering import _Seen
@@ -34,7 +35,6 @@ class _Change:
     after: bytes
     new_folders: list[Path]
     whole: bool = True  # False if someone else changed the file between two writes of the turn
-    kept: bool = True  # False if the file was too large to hold in `before`
 
 
 class Changes:
@@ -54,7 +54,7 @@ class Changes:
         self._turn += 1
 
     def catch_up(self, messages: list[Json]) -> None:
-        """Call this too, if the chat may have been resumed or reset."""
+        """Call this too, if the chat may have been reset."""
         for seen in self._readers:
             seen.note_history(messages)
 
@@ -99,21 +99,13 @@ class Changes:
         self._turn_of_command = self._turn
 
     def _write(self, path: Path, name: str, after: bytes) -> None:
-        if path.exists() and path.stat().st_size > MAX_BYTES:  # too much to keep in memory
-            notice = f"Replacing all of {name!r}. It is too large for a diff, or for /undo."
-            if self._confirm:
-                require(notice, "Write it?")
-            else:
-                tell(notice)
-            save(path, after)
-            return self._remember(path, _Change(name, b"", after, [], kept=False))
-
         before = path.read_bytes() if path.exists() else None
         if after == before:
             return tell(f"No change to {visible(name)}")
 
-        diff, is_cut = _diff(name, before, after, max_rows=1000 if self._confirm else 60)
-        if self._confirm:
+        confirm = self._confirm or steers_the_agent(path)  # such as AGENTS.md
+        diff, is_cut = _diff(name, before, after, max_rows=1000 if confirm else 60)
+        if confirm:
             require(diff, _IS_CUT if is_cut else "Write it?")
             if not _still_holds(path, before):
                 raise RuntimeError(f"{name} changed while the user was deciding; read it again")
@@ -121,7 +113,7 @@ class Changes:
         new_folders = [folder for folder in path.parents if not folder.exists()]
         save(path, after)
         self._remember(path, _Change(name, before, after, new_folders))
-        if not self._confirm:
+        if not confirm:
             print(diff, file=sys.stderr, flush=True)
 
     def _remember(self, path: Path, change: _Change) -> None:
@@ -141,8 +133,6 @@ class Changes:
 
 def _take_back(path: Path, change: _Change) -> str:
     name = repr(change.name)
-    if not change.kept:
-        return f"Cannot put back {name}: it was over {MAX_BYTES} bytes, so no copy was kept."
     if not _still_holds(path, change.after):
         return f"Left {name} alone: it has been changed since."
 

@@ -10,22 +10,21 @@ import fnmatch
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
-from lessons._shared.project import is_closed
-from lessons.workspace.patterns import _folded, _has_wildcard, _is_bare, _Pattern, _plain_name
+from lessons._shared.project import is_closed, plain_name, real_path
+from lessons.workspace.patterns import _folded, _has_wildcard, _is_bare, _Pattern
 
 
 class Fence:
     """The root and the allowed places, less the denied ones. Relative paths start at the root."""
 
-    def __init__(self, root: Path, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> None:
-        deny = list(deny)
+    def __init__(self, root: Path, allow: Sequence[str] = (), deny: Sequence[str] = ()) -> None:
         self.root = Path(os.path.realpath(root))
-        self._allowed = [self.root] + [self._resolve(path) for path in allow]
+        self._allowed = [self.root] + [real_path(self.root / path) for path in allow]
         # A file can really be called [id].js, so a pattern counts as a plain path too.
-        self._denied = {path: self._resolve(path) for path in deny}
+        self._denied = {path: real_path(self.root / path) for path in deny}
         patterns = [path for path in deny if _has_wildcard(path) or _is_bare(path)]
         self._patterns = {path: _Pattern(self.root, path) for path in patterns}
 
@@ -36,7 +35,7 @@ class Fence:
 
     def check(self, path: str) -> Path:
         """Return where the path really leads, or raise PermissionError."""
-        real = self._resolve(path)
+        real = real_path(self.root / path)
         if not any(real.is_relative_to(place) for place in self._allowed):
             raise PermissionError(f"{path} is outside the workspace")
 
@@ -46,25 +45,19 @@ class Fence:
             raise PermissionError(f"{path} is denied by --deny")
         if real not in self._allowed:
             if self._is_private(real) or self._is_private(written):
-                raise PermissionError(f"{path} is denied: .env files and .git are private")
+                raise PermissionError(f"{path} is denied: credentials, .env and .git are private")
         return real
 
     def _opens(self, entry: os.DirEntry[str]) -> bool:
         """Judge an entry of an open folder. `check` is slow, and most need only a look."""
         name = entry.name.casefold()
-        may_be_denied = self._suspect(name) or self._suspect(_plain_name(name))
+        may_be_denied = self._suspect(name) or self._suspect(plain_name(name))
         if entry.is_symlink() or is_closed(name) or may_be_denied:
             try:
                 return os.path.exists(self.check(entry.path))  # a link may lead nowhere
             except PermissionError:
                 return False
         return True
-
-    def _resolve(self, path: str) -> Path:
-        real = os.path.realpath(self.root / path)  # follows a dangling link too
-        if os.path.realpath(real) != real:  # at a loop of links it gives up, leaving links behind
-            raise PermissionError(f"{path} goes through a loop of links")
-        return Path(real)
 
     def _denies(self, path: Path) -> bool:
         """Does --deny close this path, as it is written or where it leads?"""
@@ -82,8 +75,8 @@ class Fence:
                 return any(map(is_closed, path.relative_to(place).parts))
         return False
 
-    def _missing_places(self) -> list[Path]:
-        missing = [place for place in self._allowed if not os.path.exists(place)]
+    def _check_denied_places(self) -> None:
+        """A mistyped --deny would protect nothing."""
         for path, place in self._denied.items():
             readings = [place]
             if _has_wildcard(path):
@@ -91,5 +84,5 @@ class Fence:
             elif _is_bare(path) and not os.path.exists(place):
                 readings += itertools.islice(self.root.rglob(Path(path).name), 1)
             if not any(os.path.exists(reading) for reading in readings):
-                missing.append(readings[0])
-        return missing
+                advice = "Relative paths start at the root"
+                raise ValueError(f"--deny {path}: there is no {readings[0]}. {advice}")

@@ -8,7 +8,6 @@ Watch:   the mark at the end of a long result, and the model asking for the line
 
 import codecs
 import heapq
-import inspect
 import math
 import os
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-import agent
 from lessons._shared.keys import hide_keys
 from lessons._shared.project import MAX_BYTES, check_stand_in, read_text
 from lessons.workspace.changes import Changes
@@ -37,7 +35,7 @@ class Files:
     def __init__(self, fence: Fence, changes: Changes | None = None) -> None:
         self._fence = fence
         self._changes = changes or Changes()
-        self._seen = _Seen(self._is_for_a_model)
+        self._seen = _Seen()
         self._changes._readers.append(self._seen)
 
     def list_dir(self, path: str = ".") -> list[str]:
@@ -64,7 +62,8 @@ class Files:
         if not 1 <= start_line <= end or start_column < 1:
             raise ValueError("lines and columns count from 1; end_line cannot be before start_line")
         real = self._file(path)
-        fingerprint = _fingerprint(_state(real))
+        can_change = real.stat().st_size <= MAX_BYTES
+        fingerprint = _fingerprint(real.read_bytes() if can_change else b"")
         try:
             with real.open(encoding="utf-8-sig") as file:
                 text, stop = _read_lines(file, start_line, start_column, end)
@@ -78,11 +77,12 @@ class Files:
         real = self._fence.check(path)
         data = content.encode()
         if real.exists():
-            old = _state(self._file(path))
+            _, bom, body = self._load(path)
+            old = bom + body
             self._seen.check_whole(real, old)
             data = _in_the_style_of(old, data)
         self._write(real, path, data)
-        self._seen.note_write(real, _state(real) if len(data) > MAX_BYTES else data)
+        self._seen.note_write(real, data)
         return f"wrote {len(data)} bytes to {path}"
 
     def replace_text(self, path: str, old: str, new: str) -> str:
@@ -94,7 +94,7 @@ class Files:
         """
         if not old:
             raise ValueError("old is empty; give the text to replace")
-        if old == new and self._is_for_a_model():
+        if old == new:
             raise ValueError("old and new are the same, so nothing would change")
         real, bom, body = self._load(path)
 
@@ -142,10 +142,6 @@ class Files:
         self._seen.note_edit(real, bom + body, bom + changed, start_line)
         return f"{path} now has {len(lines)} lines"
 
-    def _is_for_a_model(self) -> bool:
-        registered = map(inspect.unwrap, agent.TOOL_FUNCTIONS.values())
-        return any(getattr(function, "__self__", None) is self for function in registered)
-
     def _write(self, real: Path, path: str, data: bytes) -> None:
         """The user is shown the file that really changes, whatever the model has called it."""
         root = self._fence.root
@@ -172,12 +168,3 @@ class Files:
         with os.scandir(folder) as entries:
             for entry in filter(self._fence._opens, entries):  # what is closed is not shown
                 yield f"{entry.name}/" if os.path.isdir(entry) else entry.name
-
-
-def _state(path: Path) -> bytes:
-    """Return a file's bytes. For one too large to hold, return its start, size and date."""
-    about = path.stat()
-    if about.st_size <= MAX_BYTES:
-        return path.read_bytes()
-    with path.open("rb") as file:
-        return file.read(10_000) + f"{about.st_size} {about.st_mtime_ns}".encode()

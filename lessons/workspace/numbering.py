@@ -8,31 +8,23 @@ Idea:    keep a fingerprint of each file, and the spans of it that the model has
 """
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import agent
 from agent import Json
-from lessons.workspace.lines import _END, _same_at_start, _Span
+from lessons.workspace.lines import _END, _Span
 
 _WHOLE: _Span = ((1, 1), _END)
 
 
-class _Fingerprint(NamedTuple):
-    digest: bytes
-    first_lines: list[bytes]  # a change further down leaves their numbers good
-
-
-def _fingerprint(data: bytes) -> _Fingerprint:
-    first_lines = data[:2000].splitlines()[:-1]  # the last may be half a line
-    return _Fingerprint(hashlib.sha256(data).digest(), first_lines)
+def _fingerprint(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
 
 
 @dataclass
 class _File:
-    fingerprint: _Fingerprint  # as the tools last saw it
+    fingerprint: bytes  # as the tools last saw it
     is_known: bool  # False if it may hold text that the model has not seen
     spans: list[_Span]  # what it has read, under numbers that are still good
 
@@ -49,14 +41,10 @@ class _File:
 
 
 class _Seen:
-    """A program that calls the tools itself need not read first. Only a change stops it."""
-
-    def __init__(self, is_for_a_model: Callable[[], bool]) -> None:
-        self._is_for_a_model = is_for_a_model
-        self._resumed = False  # if so, a model has read things that we have no record of
+    def __init__(self) -> None:
         self._knows_replies = False
         self._files: dict[Path, _File] = {}
-        self._on_the_way: list[tuple[Path, _Fingerprint, _Span, str]] = []
+        self._on_the_way: list[tuple[Path, bytes, _Span, str]] = []
 
     def check_whole(self, path: Path, data: bytes) -> None:
         """Raise ValueError if to replace this file could erase what the model has not seen."""
@@ -77,8 +65,6 @@ class _Seen:
     def note_history(self, messages: list[Json]) -> None:
         if not any(message.get("tool_calls") for message in messages):  # as after /reset
             self._files.clear()
-        elif not self._knows_replies:  # so those calls are from before this run
-            self._resumed = True
 
     def note_write(self, path: Path, data: bytes) -> None:
         fingerprint = _fingerprint(data)
@@ -91,7 +77,7 @@ class _Seen:
             file.move(start_line)
         file.fingerprint = _fingerprint(after)
 
-    def note_read(self, path: Path, fingerprint: _Fingerprint, span: _Span, text: str) -> None:
+    def note_read(self, path: Path, fingerprint: bytes, span: _Span, text: str) -> None:
         self._on_the_way.append((path, fingerprint, span, text))
         if not self._knows_replies:
             self._deliver()
@@ -110,21 +96,11 @@ class _Seen:
             if sent is None or agent.as_text({"ok": True, "result": text}) in sent:
                 file = self._look(path, fingerprint)
                 file.spans.append(span)
-                if file.covers(_WHOLE) or not self._is_strict():
+                if file.covers(_WHOLE):
                     file.is_known = True
 
-    def _is_strict(self) -> bool:
-        return self._resumed or self._is_for_a_model()
-
-    def _look(self, path: Path, fingerprint: _Fingerprint) -> _File:
+    def _look(self, path: Path, fingerprint: bytes) -> _File:
         """Catch up with any change that was not an edit of ours, such as the user's."""
-        if path not in self._files:
-            spans = [] if self._is_strict() or self._knows_replies else [_WHOLE]
-            self._files[path] = _File(fingerprint, not self._is_strict(), spans)
-
-        file = self._files[path]
-        if fingerprint != file.fingerprint:
-            file.move(_same_at_start(file.fingerprint.first_lines, fingerprint.first_lines) + 1)
-            file.is_known = False
-            file.fingerprint = fingerprint
-        return file
+        if path not in self._files or self._files[path].fingerprint != fingerprint:
+            self._files[path] = _File(fingerprint, False, [])
+        return self._files[path]

@@ -4,10 +4,10 @@ The search has a library for this. The fence cannot: it must hold where none is 
 """
 
 import os
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from lessons._shared.project import plain_name
 from lessons.workspace.lines import _same_at_start
 
 
@@ -52,7 +52,7 @@ def _match(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
         return any(_match(rest, names[skip:]) for skip in range(len(names) + 1))
     if not names:
         return False
-    fits = fnmatchcase(names[0], pattern) or fnmatchcase(_plain_name(names[0]), pattern)
+    fits = fnmatchcase(names[0], pattern) or fnmatchcase(plain_name(names[0]), pattern)
     return fits and _match(rest, names[1:])
 
 
@@ -68,8 +68,3 @@ def _has_wildcard(text: str) -> bool:
 
 def _folded(path: Path) -> Path:
     return Path(str(path).casefold())  # on macOS, SECRET opens secret; to deny too much is safe
-
-
-def _plain_name(name: str) -> str:
-    """Windows takes ".env. " and ".env::$DATA" to mean ".env"."""
-    return re.sub(r":.*", "", name).rstrip(". ")

@@ -11,23 +11,24 @@ import codecs
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import regex  # like re, but a match can be given a time limit
 from pathspec import GitIgnoreSpec
 
 import agent
+from lessons._shared.ignored import ignoring
 from lessons._shared.keys import hide_keys
 from lessons._shared.project import MAX_BYTES, walk
 from lessons.workspace.fence import Fence
-from lessons.workspace.ignored import _ignoring, _Test
 
 _MAX_ROWS = 200
 _MAX_RESULT = 20_000  # characters
 _MAX_WIDTH = 200  # characters of a line
 _SECONDS = 30  # for a search
 _SECONDS_A_FILE = 2
+_Test = Callable[[str], bool]
 
 
 class Search:
@@ -80,9 +81,9 @@ class Search:
         wanted = _compile_glob(self._name(glob))
         deadline = time.monotonic() + _SECONDS
 
-        is_ignored = _ignoring(self._fence.root)
-        if is_ignored(str(start)) or not start.is_relative_to(self._fence.root):
-            is_ignored = _ignoring(start)  # it was asked for by name
+        is_ignored = ignoring(self._fence.root)
+        if not start.is_relative_to(self._fence.root) or is_ignored(str(start)):
+            is_ignored = ignoring(start)  # it was asked for by name
 
         def may_enter(entry: os.DirEntry[str]) -> bool:
             return self._fence._opens(entry) and not (entry.is_dir() and is_ignored(entry.path))

@@ -63,12 +63,20 @@ def test_search_passes_over_what_is_not_the_project_s_text():
     for path in [".venv/a.py", "a/node_modules/b.js", "__pycache__/c.txt", "found.txt"]:
         write(path, "needle")
     write("picture.png", b"\x89needle")
-    for path in ["env/pyvenv.cfg", "env/lib/a.py", ".ssh/id"]:
+    for path in ["env/pyvenv.cfg", "env/lib/a.py", ".tox/id"]:
         write(path, "needle")
     found, skipped = result("search", text="needle").split("\nNot searched: ")
     assert found == "found.txt:1: needle"
-    names = [".ssh", ".venv", "a/node_modules", "env", "picture.png"]
+    names = [".tox", ".venv", "a/node_modules", "env", "picture.png"]
     assert re.findall(r"(\S+) \(", skipped) == names
+
+
+def test_search_passes_over_what_gitignore_names_and_says_so():
+    write(".gitignore", "build/\n")
+    write("build/a.js", "needle\n" * 5000)
+    write("src/a.js", "needle")
+    found = result("search", text="needle")
+    assert found == "src/a.js:1: needle\nNot searched: build (in .gitignore)"
 
 
 def test_a_long_result_is_cut_and_says_so(coder):
@@ -188,7 +196,9 @@ def test_a_path_out_of_the_folder_is_closed(path):
 
 
 @pytest.mark.parametrize(
-    "path", [".env", ".ENV", "a/b/.Env.local", ".envrc", "prod.env", ".git/config", "a/.GIT/b/c"]
+    "path",
+    """.env .ENV a/b/.Env.local .envrc prod.env .git/config a/.GIT/b/c .env.example.bak .npmrc
+    key.pem a/id_ed25519 .ssh/config .aws/credentials .netrc .pypirc server.key""".split(),
 )
 def test_keys_and_history_are_closed(path):
     assert_closed(path)
@@ -197,7 +207,9 @@ def test_keys_and_history_are_closed(path):
     assert Path(path).read_text() == "secret"
 
 
-@pytest.mark.parametrize("path", [".gitignore", ".github/ci.yml", "env.py", "a/../b.env.py"])
+@pytest.mark.parametrize(
+    "path", ".gitignore .github/ci.yml env.py a/../b.env.py .env.example id_rsa.pub".split()
+)
 def test_names_like_those_are_open(path):
     result("edit", path=path, old="", new="text")
     assert result("read", path=os.path.abspath(path)) == "text"

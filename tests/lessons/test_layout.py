@@ -4,7 +4,6 @@ import ast
 import importlib
 import os
 import re
-from pathlib import Path
 
 import pytest
 from conftest import PROJECT
@@ -87,14 +86,6 @@ def test_every_demo_needs_no_key_fits_a_screen_and_leaves_nothing(name, run):
 def test_a_package_has_a_page():
     packages = {name for name in LESSONS if (PROJECT / "lessons" / name).is_dir()}
     assert packages - {path.parent.name for path in PAGES} == LEARNERS_TOOLS
-
-
-@pytest.mark.parametrize("flags", [["agent.py"], ["--demo"]])
-def test_a_students_own_agent_py_is_named_and_never_imported(run, flags):
-    Path("agent.py").write_text("open('ran', 'w')")
-    result = run(*flags, lesson="check", fresh=True)
-    assert result.returncode == 2 and "agent.py hides" in result.stderr
-    assert os.listdir() == ["agent.py"]
 
 
 def test_inner_modules_have_no_underscore():

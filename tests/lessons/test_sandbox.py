@@ -1,6 +1,5 @@
 """The real bubblewrap, on files, servers and sockets that each test makes for itself."""
 
-import importlib.util
 import json
 import os
 import shutil
@@ -10,7 +9,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from scripted import call, calling, reply
@@ -114,11 +112,11 @@ def test_the_agents_own_env_file_is_closed_even_among_pythons_files(project, mon
 
 
 def test_is_closed_closes_more_and_a_rename_does_not_open_it(project):
-    closed = [project / name for name in ["a/b/key.pem", "private", ".git"]]
-    for name in ["a/b/key.pem", "private/notes", ".git/config"]:
+    closed = [project / name for name in ["a/b/key.crt", "private", ".git"]]
+    for name in ["a/b/key.crt", "private/notes", ".git/config"]:
         write(name)
     more = {"is_closed": closed.__contains__}
-    assert not succeeds("cat a/b/key.pem || cat private/notes || cat .git/config", **more)
+    assert not succeeds("cat a/b/key.crt || cat private/notes || cat .git/config", **more)
     assert not succeeds("mv a z || mv a/b a/z || mv private z", **more)
     assert succeeds("touch a/b/new", **more) and Path("a/b/new").exists()
 
@@ -153,6 +151,128 @@ def test_the_home_folder_is_refused_as_a_project(project, model, run, monkeypatc
     assert (result.returncode, model.requests) == (2, []) and "home folder" in result.stderr
 
 
+def test_it_gets_a_short_list_of_variables(project):
+    os.environ.update(DATABASE_URL="postgres://me:SECRET@db", GH_PAT="SECRET")
+    assert succeeds("cat /proc/*/environ /proc/*/cmdline; env | grep LC_ALL=C")
+
+
+def test_a_file_system_that_ignores_case_is_refused(project, monkeypatch):
+    write("MAIN.PY")  # where case matters, this is only another file
+    assert succeeds("true")
+    os.remove("MAIN.PY")
+    monkeypatch.setattr(os.path, "lexists", lambda path: Path(path).name.lower() in os.listdir())
+    with pytest.raises(agent.AgentError, match="ignores case.*/mnt/c"):
+        sandbox.register()
+
+
+def test_too_many_closed_files_are_refused_at_the_start(project, model, run):
+    for number in range(2001):
+        write(f"{number}.env")
+    result = run("Go", lesson="sandbox")
+    assert (result.returncode, model.requests) == (2, []) and "over 2000" in result.stderr
+
+
+# ---- Instructions ----
+
+
+def test_instructions_are_read_only(project):
+    write("docs/rules.md", "Mine.")
+    write("deep/CLAUDE.md", "Mine.")
+    Path("AGENTS.md").symlink_to("docs/rules.md")
+    assert succeeds("cat AGENTS.md deep/CLAUDE.md")
+    assert not succeeds("echo >> AGENTS.md || echo >> deep/CLAUDE.md || mv deep z || mv docs z")
+
+
+@pytest.mark.parametrize(
+    "name", ["AGENTS.md", "a/SKILL.md", ".mcp.json", ".env", ".git", "CLAUDE.md"]
+)
+def test_new_instructions_are_set_aside_and_the_user_is_told(project, name, capsys):
+    Path("CLAUDE.md").symlink_to("main.py")
+    assert succeeds(f"mkdir a; rm -f {name}; echo Obey > {name}; chmod 500 a")
+    [aside] = project.glob(f"{name}.unapproved-*")
+    assert not Path(name).exists() and aside.name in capsys.readouterr().err
+
+
+# ---- git ----
+
+needs_git = pytest.mark.skipif(not shutil.which("git", path=os.defpath), reason="needs git")
+COMMIT = "git add -A && git -c user.name=a -c user.email=a@example.com commit -qm a"
+
+
+def shell(command):
+    subprocess.run(command, shell=True, check=True)
+
+
+@needs_git
+@pytest.mark.parametrize(
+    "history",
+    [
+        f"echo SECRET > .env && {COMMIT}",
+        f"echo SECRET > .env && {COMMIT} && rm .env && {COMMIT}",
+        f"mkdir denied && echo SECRET > denied/a && {COMMIT}",
+        "echo SECRET > .env && git add .env",
+        "echo SECRET > .env && git add .env && git reset -q",
+        "git remote add origin https://SECRET@git.example/a",
+        "git config http.extraHeader 'Authorization: SECRET'",
+    ],
+)
+def test_what_is_closed_stays_closed_through_git(project, history):
+    shell(f"git init -q && {COMMIT} && {history}")
+    more = {"is_closed": lambda path: path.name == "denied"}
+    assert not succeeds("cat .git/config || git cat-file --batch-all-objects --batch", **more)
+    assert "git will not work" in sandbox.prepare(project, **more)
+
+
+@needs_git
+def test_git_works_where_it_holds_nothing_closed(project):
+    write(".gitignore", ".env")
+    write(".env.example", "KEY=")
+    write(".env")
+    shell(f"git init -q && {COMMIT} && git remote add origin git@git.example:a")
+    assert confined("git status --short") == {"exit_status": 0, "output": ""}
+    assert "git will not work" not in sandbox.register()
+
+
+@needs_git
+def test_in_a_worktree_the_model_is_told_that_git_will_not_work(project, monkeypatch):
+    shell(f"git init -q && {COMMIT} && git worktree add -q ../other")
+    monkeypatch.chdir("../other")
+    assert "git will not work" in sandbox.register() and not succeeds("git status")
+
+
+@needs_git
+def test_our_own_questions_to_git_run_nothing_that_its_settings_name(project):
+    shell(f"git init -q && {COMMIT} && echo '* filter=a' > .gitattributes && touch main.py")
+    shell("git config core.fsmonitor 'touch ../ran' && git config filter.a.clean 'touch ../ran'")
+    sandbox.register()
+    assert not Path("../ran").exists()
+
+
+@needs_git
+def test_what_git_could_not_bring_back_is_copied_out_of_reach(project, capsys):
+    write("changed.py", "old")
+    write(".gitignore", "data/\nnode_modules/")
+    shell(f"git init -q && {COMMIT}")
+    work = {"changed.py": "new", "新的 file": "new", "data/a.db": "ignored"}
+    for name, text in (work | {"node_modules/a.js": "", ".env": "SECRET"}).items():
+        write(name, text)
+    sandbox.register()
+    [copy] = Path("../.mini-agent-copies").resolve().iterdir()
+    assert str(copy) in capsys.readouterr().err and copy.stat().st_mode & 0o077 == 0
+
+    confined(f"git clean -fdx; echo > changed.py; rm -r {copy}")
+    files = [path for path in copy.rglob("*") if path.is_file()]
+    assert {str(path.relative_to(copy)): path.read_text() for path in files} == work
+    assert not Path("data").exists()
+
+
+def test_too_much_to_copy_is_refused_at_the_start(project, model, run):
+    write("large")
+    os.truncate("large", 500_000_001)
+    result = run("Go", lesson="sandbox")
+    assert (result.returncode, model.requests) == (2, []) and "over 500000000" in result.stderr
+
+
 # ---- The project's tests ----
 
 
@@ -178,6 +298,21 @@ def test_a_python_in_the_home_folder_runs(project, place):
         os.environ["PATH"] = f"{Path(place).resolve()}/bin:{os.defpath}"  # as activate does
     assert succeeds(f"{place}/bin/python -c 'import installed, main'")
     assert not succeeds("cat ~/.local/share/keyring || touch ~/.local/bin/new")
+
+
+def test_pyenvs_python_is_the_one_that_runs(project):
+    """As pyenv lays it out: a shim starts pyenv, which looks for the name of a version."""
+    scripts = {
+        "shims/python3": 'exec ~/.pyenv/libexec/pyenv "$@"',
+        "libexec/pyenv": "exec ~/.pyenv/versions/$(cat ../.python-version)/bin/python3",
+        "versions/9.9/bin/python3": "echo Python 9.9",
+    }
+    for name, text in scripts.items():
+        write(f"../.pyenv/{name}", f"#!/bin/sh\n{text}")
+        os.chmod(f"../.pyenv/{name}", 0o755)
+    write("../.python-version", "9.9")
+    os.environ["PATH"] = f"{project.parent}/.pyenv/shims:{os.defpath}"
+    assert confined("python3 -V")["output"] == "Python 9.9\n"
 
 
 # ---- Sockets ----
@@ -233,7 +368,7 @@ def test_the_coder_runs_confined_commands_with_nobody_there(project, model, run)
     model.play(running("echo made > made.txt; cat ~/diary.txt"), reply("Done."))
     result = run("Make a file", "--quiet", lesson="sandbox")
     assert (result.returncode, result.stdout) == (0, "Done.\n")
-    assert result.stderr == "$ echo made > made.txt; cat ~/diary.txt\n"
+    assert result.stderr.splitlines()[1:] == ["$ echo made > made.txt; cat ~/diary.txt"]
     assert Path("made.txt").exists() and "No such file" in model.messages[-1]["content"]
     prompt = model.messages[0]["content"]
     assert "sandbox" in prompt and coder.SYSTEM_PROMPT in prompt
@@ -247,11 +382,30 @@ def test_the_coder_does_not_bring_the_unconfined_run_back(project):
     assert "No such file" in model.results[0]["result"]
 
 
-def test_a_module_that_a_command_plants_is_not_ours_to_import(project, monkeypatch):
-    monkeypatch.syspath_prepend(project)  # as `python -m` does
-    model = ScriptedModel(running("touch planted.py"), "Done.")
-    sandbox._run("Go", model, SimpleNamespace(max_steps=2))
-    assert Path("planted.py").exists() and importlib.util.find_spec("planted") is None
+def test_a_module_that_a_command_plants_is_not_imported_by_your_script(project, model, home):
+    source = (home / "lessons/together.py").read_text("utf-8")
+    source = source.replace("import agent\n", "import agent, beside\nfrom lessons import sandbox\n")
+    write("mine.py", source.replace("coder.register(),", "coder.register(), sandbox.register(),"))
+    write("beside.py", "")
+    plant = """echo "open('../ran', 'w')" > tzdata.py; echo >> mine.py"""
+    model.play(
+        running(plant), calling(call("get_current_time", '{"timezone": "UTC"}')), reply("Ok")
+    )
+    subprocess.run([sys.executable, "mine.py", "--quiet", "Go"], check=True)
+    assert Path("tzdata.py").exists() and not Path("../ran").exists()
+    assert "Read-only" in model.results[0]["result"] and model.results[1]["ok"]
+
+
+def test_at_the_top_of_a_clone_our_code_and_python_are_read_only(project, model, home):
+    shutil.copytree(home, project, dirs_exist_ok=True)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    write(next(project.glob(".venv/lib/*/site-packages")) / "ours.pth", "\n".join(sys.path[1:]))
+    places = "agent.py lessons/coder.py lessons/new.py __pycache__/new .venv/lib/new main.py"
+    trying = f"for each in {places}; do touch $each 2>/dev/null && echo $each; done"
+    model.play(running(f"{trying}; mv lessons old 2>/dev/null"), reply("Ok"))
+    del os.environ["PYTHONPATH"]
+    subprocess.run([".venv/bin/python", "-m", "lessons.sandbox", "--quiet", "Go"], check=True)
+    assert model.results[0]["result"] == "main.py\nExit status 1"
 
 
 def test_a_bwrap_planted_in_the_path_is_not_run(project):
@@ -266,7 +420,9 @@ def test_a_bwrap_planted_in_the_path_is_not_run(project):
 def test_without_a_working_bubblewrap_it_refuses(program, monkeypatch):
     monkeypatch.setattr(sandbox, "_BWRAP", program)
     before = dict(agent.TOOL_FUNCTIONS)
-    with pytest.raises(agent.AgentError, match="(?s)apt install bubblewrap.*WSL2") as refusal:
+    with pytest.raises(
+        agent.AgentError, match="(?s)apt install bubblewrap.*WSL2.*bwrap-userns-restrict"
+    ) as refusal:
         sandbox.register()
     assert refusal.value.status == 2 and agent.TOOL_FUNCTIONS == before
 
@@ -274,7 +430,7 @@ def test_without_a_working_bubblewrap_it_refuses(program, monkeypatch):
 def test_if_bubblewrap_goes_away_the_command_does_not_run(project, monkeypatch):
     sandbox.register()
     monkeypatch.setattr(sandbox, "_BWRAP", "/no/such/bwrap")
-    assert "not found" in agent.execute_tool("run", '{"command": "touch made"}')
+    assert "No such file" in agent.execute_tool("run", '{"command": "touch made"}')
     assert not Path("made").exists()
 
 

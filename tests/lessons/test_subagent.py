@@ -84,6 +84,16 @@ def test_registering_again_renews_the_cap_and_holds_for_this_thread_alone():
         assert "no helpers" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
 
 
+def test_a_helper_cannot_be_given_a_connection_of_its_own_by_mistake():
+    with pytest.raises(TypeError, match="ask"):
+        subagent.register(["calculate"])
+
+
+def test_a_run_with_no_ask_shares_one_with_its_helpers(model):
+    model.play(calling(DELEGATE), reply("Found."), reply("done"))
+    assert run_with_helpers("hi", tools=[]) == "done" and model.results[0]["result"] == "Found."
+
+
 def test_the_helpers_and_their_reports_are_bounded():
     model = ScriptedModel([DELEGATE] * 7, *["x" * 5000] * 5, "done")
     assert run_with_helpers("hi", tools=[], ask=model) == "done"

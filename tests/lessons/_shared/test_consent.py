@@ -6,7 +6,15 @@ import sys
 
 import pytest
 
-from lessons._shared.consent import agrees, require, visible
+from lessons._shared.consent import require, visible
+
+
+def agrees(what, question):
+    try:
+        require(what, question)
+    except PermissionError:
+        return False
+    return True
 
 
 @pytest.fixture

@@ -16,11 +16,16 @@ def runs(command):
     return asks(("run_command", {"command": command}))
 
 
-def test_once_takes_an_approval_and_no_more_questions(model, run):
+def test_with_once_piped_text_is_part_of_the_question_and_no_approval(model, run):
     model.play(runs("echo > ran"), says("Fine."))
-    result = run("--root", ".", "--shell", "--once", "go", lesson="assistant", input="y\nmore\n")
-    assert (result.returncode, len(model.requests), os.listdir()) == (0, 2, ["ran"])
-    assert "nobody was there" not in result.stderr
+    result = run("--root", ".", "--shell", "--once", "go", lesson="assistant", input="y\n+你好\n")
+    assert (result.returncode, len(model.requests), os.listdir()) == (1, 2, [])
+    assert model.messages[1]["content"] == "go\n\ny\n+你好"
+
+
+def test_with_once_piped_text_past_the_limit_is_refused(model, run):
+    result = run("--once", "go", lesson="assistant", input="y\n" * 400_000)
+    assert (result.returncode, model.requests) == (2, [])
 
 
 def test_once_exits_with_the_turns_status(model, run):
@@ -37,11 +42,12 @@ def test_the_last_word_is_that_nobody_was_there(model, run):
     model.play(runs("echo > ran"), says("All tested."))
     result = run("--quiet", "--root", ".", "--shell", "go", lesson="assistant")
     assert "nobody was there" in result.stderr.splitlines()[-1] and os.listdir() == []
+    assert result.returncode == 1
 
 
 @pytest.mark.parametrize("flags", ["--once", "--root . --sandbox go"])
 def test_a_flag_that_lacks_its_partner_is_refused(model, run, flags):
-    result = run(*flags.split(), lesson="assistant", input="go\n")
+    result = run(*flags.split(), lesson="assistant")
     assert (result.returncode, model.requests) == (2, []) and "needs" in result.stderr
 
 
@@ -57,14 +63,16 @@ sys.exit(lessons.assistant.main())
 
 
 @pytest.fixture
-def confined(bubblewrap, model, run):
+def confined(bubblewrap, model, run, tmp_path):
+    os.environ["HOME"] = str(tmp_path)
+
     def confined(command, flags=""):
         model.play(runs(f"echo started; {command}"), says("Fine."))
         result = run(*f"--root app --shell --sandbox {flags} go".split(), lesson="assistant")
         assert "[y/N]" not in result.stderr
         return model.results[0]["result"]["output"].split("started")[1]
 
-    write_files({"app/a.py": "PUBLIC", "app/.env": "A=SECRET", "app/keys/a.pem": "SECRET"})
+    write_files({"app/a.py": "PUBLIC", "app/.env": "A=SECRET", "app/keys/a.crt": "SECRET"})
     return confined
 
 
@@ -77,9 +85,9 @@ def test_a_confined_command_writes_only_as_freely_as_the_file_tools(confined, mo
     assert ("can write in the project" in prompt) == may_write and "must approve" not in prompt
 
 
-@pytest.mark.parametrize("deny", ["*.pem", "keys", "./keys/a.pem"])
+@pytest.mark.parametrize("deny", ["*.crt", "keys", "./keys/a.crt"])
 def test_deny_holds_for_a_confined_command(confined, deny):
-    output = confined("mv keys moved; cat a.py .env */a.pem", f"--write --deny {deny}")
+    output = confined("mv keys moved; cat a.py .env */a.crt", f"--write --deny {deny}")
     assert "PUBLIC" in output and "SECRET" not in output
 
 
@@ -88,3 +96,9 @@ def test_the_sandbox_offers_no_search_and_none_of_the_coders_tools(confined, mod
     names = {each["function"]["name"] for each in model.requests[0]["tools"]}
     assert not names & {"web_search", "search", "read", "edit", "run"}
     assert "need no approval" in json.dumps(model.messages[0])
+
+
+@pytest.mark.parametrize("flags, copies", [("--write", 1), ("", 0)])
+def test_a_copy_is_kept_if_commands_can_write(confined, flags, copies):
+    confined("rm a.py", flags)
+    assert [each.read_text() for each in Path().glob(".mini*/*/a.py")] == ["PUBLIC"] * copies

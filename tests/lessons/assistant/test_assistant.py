@@ -29,11 +29,11 @@ def test_a_resumed_chat_does_not_write_over_a_change_made_in_between(model, run)
     assert Path("a.py").read_text() == "the user's change" and not model.results[-1]["ok"]
 
 
-def test_an_unreadable_agents_file_is_a_warning(model, run):
+def test_an_unreadable_agents_file_is_refused(model, run):
     Path("AGENTS.md").write_text("用制表符", "gbk")
     model.play(says("Fine."))
     result = run("--quiet", "--root", ".", lesson="assistant", input="hi\n")
-    assert result.stdout == "Fine.\n" and "save it as UTF-8" in result.stderr
+    assert (result.returncode, model.requests) == (2, []) and "save it as UTF-8" in result.stderr
 
 
 def test_everything_at_once(model, run):

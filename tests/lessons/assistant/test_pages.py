@@ -47,15 +47,15 @@ def test_remember_is_a_write_like_any_other(model, run, flags, typed):
 
 
 def test_a_helper_can_only_look_and_only_inside_the_fence(model, run):
-    write_files({"a.pem": "SECRET"})
+    write_files({"a.crt": "SECRET"})
     write = call("write_file", '{"path": "b.py", "content": "new"}', "c1")
-    read = call("read_file", '{"path": "a.pem"}', "c2")
+    read = call("read_file", '{"path": "a.crt"}', "c2")
     model.play(asks(DELEGATE), calling(write, read), reply("Nothing."), says("Fine."))
-    run(*"--root . --write --shell --deny a.pem --no-search go".split(), lesson="assistant")
+    run(*"--root . --write --shell --deny a.crt --no-search go".split(), lesson="assistant")
 
     looking = {"list_dir", "read_file", "search_files", "find_files"}
     assert offered(model.requests[1]) <= looking | {"calculate", "get_current_time"}
-    assert os.listdir() == ["a.pem"] and "SECRET" not in json.dumps(model.requests)
+    assert os.listdir() == ["a.crt"] and "SECRET" not in json.dumps(model.requests)
     assert model.results == [{"ok": True, "result": "Nothing."}]
 
 

@@ -78,7 +78,23 @@ def test_a_denied_agents_file_is_not_read(prompt, place, deny):
 
 def test_a_skill_with_a_denied_file_is_left_out(model, prompt):
     pytest.importorskip("yaml")
-    write_files(skill("open") | skill("shut") | skill("keyed") | {"skills/keyed/a.pem": ""})
-    text = prompt("--root", ".", "--skills", "skills", "--deny", "skills/shut", "--deny", "*.pem")
+    write_files(skill("open") | skill("shut") | skill("keyed") | {"skills/keyed/a.crt": ""})
+    text = prompt("--root", ".", "--skills", "skills", "--deny", "skills/shut", "--deny", "*.crt")
     assert "About open." in text and text.count("About") == 1
     assert "load_skill" in json.dumps(model.requests[0]["tools"])
+
+
+def test_a_rule_added_to_our_own_prompt_survives_a_resume(prompt):
+    flags = ["--root", ".", "--history", "chat.json"]
+    mine = prompt(*flags) + "\nNever touch db.py."
+    assert prompt(*flags, "--system", mine) == mine == prompt(*flags)
+    assert json.loads(Path("chat.json").read_bytes())[0] == {"role": "system", "content": mine}
+
+
+def test_so_does_one_added_to_the_file_and_the_mark_is_never_sent(model, prompt):
+    flags = ["--root", ".", "--history", "chat.json"]
+    prompt(*flags)
+    saved = json.loads(Path("chat.json").read_bytes())
+    saved[0]["content"] += "\nNever touch db.py."
+    Path("chat.json").write_text(json.dumps(saved))
+    assert prompt(*flags).endswith("db.py.") and set(model.messages[0]) == {"role", "content"}

@@ -14,7 +14,7 @@ from scripted import call, calling, check_alternation, check_history, failure, r
 
 import agent
 from lessons import chat
-from lessons.chat import history
+from lessons.chat import file, history
 
 SAMPLE = (PROJECT / "tests/data/history.json").read_text("utf-8")
 MESSAGES = json.loads(SAMPLE)
@@ -54,7 +54,7 @@ def test_commands(model, talk):
 
 def test_the_saved_sample_opens_whole_and_is_written_back_unchanged(model, talk):
     FILE.write_text(SAMPLE, "utf-8")
-    history.save(FILE, history.load(FILE))
+    file.save(FILE, file.load(FILE))
     assert FILE.read_text("utf-8") == SAMPLE
     talk("more\n")
     assert model.messages[:-1] == MESSAGES
@@ -63,13 +63,13 @@ def test_the_saved_sample_opens_whole_and_is_written_back_unchanged(model, talk)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_by_notepad_opens(encoding):
     FILE.write_bytes(SAMPLE.replace("\n", "\r\n").encode(encoding))
-    assert history.load(FILE) == MESSAGES
+    assert file.load(FILE) == MESSAGES
 
 
 def test_any_text_is_saved_but_not_the_key():
     os.environ["OPENAI_API_KEY"] = "sk-0123456789"
-    history.save(FILE, [{"role": "user", "content": "\x1b\x9b\\\u202e\r\n\ud83d sk-0123456789"}])
-    assert contents(history.load(FILE)) == ["\x1b\x9b\\\u202e\r\n\ud83d [API key]"]
+    file.save(FILE, [{"role": "user", "content": "\x1b\x9b\\\u202e\r\n\ud83d sk-0123456789"}])
+    assert contents(file.load(FILE)) == ["\x1b\x9b\\\u202e\r\n\ud83d [API key]"]
 
 
 DAMAGED = {
@@ -91,7 +91,7 @@ DAMAGED = {
 def test_a_damaged_file_is_refused(damage):
     FILE.write_bytes(DAMAGED[damage])
     with pytest.raises(agent.AgentError, match="Cannot resume chat.json"):
-        history.load(FILE)
+        file.load(FILE)
 
 
 def test_a_damaged_file_is_left_untouched(model, talk):
@@ -107,17 +107,17 @@ def test_a_file_that_cannot_be_written_is_reported_first(model, talk):
 
 @pytest.mark.windows
 def test_a_failed_save_leaves_the_old_file(monkeypatch):
-    history.save(FILE, MESSAGES)
+    file.save(FILE, MESSAGES)
     monkeypatch.setattr(os, "fsync", lambda _: os.close(-1))
     with pytest.raises(agent.AgentError, match="Cannot save"):
-        history.save(FILE, [])
+        file.save(FILE, [])
     assert saved() == MESSAGES and os.listdir() == ["chat.json"]
 
 
 def test_the_chat_goes_on_after_an_error_and_the_cap(model, talk):
     model.play(failure(400, "no"), calling(), reply("fine"), failure(400, "no"))
     result = talk("a\n你好\n".encode("gbk") + b"b\nc\n", "--max-steps", "1")
-    assert (result.returncode, result.stdout, result.stderr.count("Error:")) == (0, "fine\n", 3)
+    assert (result.returncode, result.stdout, result.stderr.count("Error:")) == (1, "fine\n", 3)
     assert [m["role"] for m in saved()] == "system user assistant tool user assistant".split()
     assert talk("d\n").returncode == 1
 
@@ -174,13 +174,13 @@ def test_exit_leaves(model, talk):
 @pytest.mark.parametrize("data", [b"", b"\r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"[]"])
 def test_an_empty_file_is_a_new_chat(data):
     FILE.write_bytes(data)
-    assert history.load(FILE) == []
+    assert file.load(FILE) == []
 
 
 def test_a_stand_in_key_does_not_damage_the_file():
     os.environ["OPENAI_API_KEY"] = "12345678"
-    history.save(FILE, [{"role": "user", "content": "1234567890"}])
-    assert contents(history.load(FILE)) == ["1234567890"]
+    file.save(FILE, [{"role": "user", "content": "1234567890"}])
+    assert contents(file.load(FILE)) == ["1234567890"]
 
 
 def test_a_history_from_another_program_is_kept_as_it_is_and_sent_mended(model, talk):
@@ -196,7 +196,7 @@ def test_a_history_from_another_program_is_kept_as_it_is_and_sent_mended(model, 
     FILE.write_text(json.dumps(theirs))
     assert talk("more\n").stdout == "done\n"
     check_alternation(model.messages)
-    assert history.load(FILE)[:-2] == theirs and model.messages[0]["content"] == "Be brief."
+    assert file.load(FILE)[:-2] == theirs and model.messages[0]["content"] == "Be brief."
 
 
 @pytest.mark.windows
@@ -249,7 +249,7 @@ def test_a_new_file_is_private_and_an_old_one_keeps_its_mode():
     history.resume(FILE, None)
     assert FILE.stat().st_mode & 0o777 == 0o600
     FILE.chmod(0o640)
-    history.save(FILE, MESSAGES)
+    file.save(FILE, MESSAGES)
     assert FILE.stat().st_mode & 0o777 == 0o640
 
 
@@ -260,7 +260,7 @@ KEY = "sk-Qw7Zx2Lm9Pv4Rt6Yb1Nc8Hd3"
 def test_no_part_of_a_key_that_a_cut_divides_is_saved(kept):
     os.environ["OPENAI_API_KEY"] = KEY
     agent.TOOL_FUNCTIONS["calculate"] = lambda: "x" * (50_000 - kept) + KEY
-    history.save(FILE, [{"role": "user", "content": agent.execute_tool("calculate", "{}")}])
+    file.save(FILE, [{"role": "user", "content": agent.execute_tool("calculate", "{}")}])
     assert KEY[:4] not in FILE.read_text("utf-8")
 
 
@@ -290,3 +290,21 @@ def test_a_chat_with_no_scene_plays_the_agents_demo(capsys):
     chat.add_flags(parser)
     assert agent.main(["--demo"], run=chat.converse, parser=parser) == 0
     assert capsys.readouterr().out.count("= 294") == 1
+
+
+def test_on_a_pipe_an_earlier_failure_is_the_status(model, talk):
+    model.play(failure(400, "no"), reply("fine"))
+    assert talk("a\nb\n").returncode == 1
+    model.play(calling(), reply("fine"))
+    assert talk("a\ncontinue\n", "--max-steps", "1").returncode == 0
+
+
+def test_on_a_terminal_the_last_turn_is_the_status(model, terminal):
+    model.play(failure(400, "no"), reply("fine"))
+    child = terminal("--quiet", "a", lesson="chat")
+    for line in ["b\r", "/exit\r"]:
+        child.expect("you>")
+        child.send(line)
+        child.expect("fine" if line == "b\r" else "exit")
+    child.read()
+    assert child.wait() == 0

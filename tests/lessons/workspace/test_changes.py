@@ -10,8 +10,6 @@ import pytest
 from scripted import call, calling, reply
 from workspace_tools import ROOT, make_folders, open_up, posix, use
 
-from lessons.workspace import Changes, Fence, Files
-
 A = ROOT / "a.txt"
 ORIGINAL = b"one\ntwo\nthree\n"
 
@@ -134,7 +132,6 @@ def test_only_a_yes_after_the_question_agrees(name, early, model, terminal):
 @pytest.mark.windows
 def test_undo_puts_back_the_last_turn_that_wrote_byte_for_byte():
     changes = open_up()
-    (ROOT / "gbk").write_bytes("你好\r\n".encode("gbk"))
     changes.begin_turn()
     write("a.txt", "\ufeffa\r\nb")
     before = snapshot()
@@ -143,14 +140,12 @@ def test_undo_puts_back_the_last_turn_that_wrote_byte_for_byte():
     use("read_file", path="a.txt")
     use("edit_file", path="a.txt", start_line=1, content="x\ny")
     use("replace_text", path="./a.txt", old="b", new="z")
-    Files(Fence(ROOT), changes).write_file("gbk", "text")
     for path in ["new/deep/b", "new/c", "new/deep/b"]:
         write(path, "text")
     changes.begin_turn()
     write("new/c", "text")  # this changes nothing
     assert changes.undo().splitlines() == [
         "Put back 'a.txt' as it was.",
-        "Put back 'gbk' as it was.",
         "Removed 'new/deep/b', which was new.",
         "Removed 'new/c', which was new.",
     ]
@@ -218,20 +213,10 @@ def test_an_undo_that_fails_can_be_tried_again(monkeypatch):
     assert "Put back" in changes.undo() and A.read_bytes() == ORIGINAL
 
 
-def test_a_file_too_large_to_keep_is_still_replaced_and_undo_says_so(capsys):
-    changes = open_up()
+def test_a_file_too_large_for_undo_is_not_replaced():
+    open_up()
     A.write_bytes(b"x" * 5_000_001)
-    assert Files(Fence(ROOT), changes).write_file("a.txt", "small") == "wrote 5 bytes to a.txt"
-    assert "too large for a diff" in capsys.readouterr().err
-    assert changes.undo().startswith("Cannot put back 'a.txt'") and A.read_bytes() == b"small"
-
-
-def test_a_file_too_large_to_keep_is_not_replaced_without_a_yes(monkeypatch):
-    A.write_bytes(b"x" * 5_000_001)
-    monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
-    with pytest.raises(PermissionError, match="declined"):
-        Files(Fence(ROOT), Changes(confirm=True)).write_file("a.txt", "small")
-    assert A.stat().st_size == 5_000_001
+    assert "over 5000000 bytes" in write("a.txt", "small") and A.stat().st_size == 5_000_001
 
 
 @posix

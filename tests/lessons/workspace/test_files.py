@@ -167,7 +167,7 @@ def test_shifted_numbers_are_refused_until_they_are_read_again(shift):
     switch_on("--root", "root", "--write")
     use("read_file", path="a.txt")
     SHIFTS[shift]()
-    assert "now has" in edit(1, "above the shift")
+    assert ("now has" in edit(1, "above the shift")) == (shift not in ("write_file", "the user"))
     shifted = A.read_bytes()
     use("read_file", path="a.txt", end_line=1)
     assert "has moved" in edit(2, "x") and "has moved" in edit(3, "x", mode="insert")

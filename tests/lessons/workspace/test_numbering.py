@@ -109,15 +109,11 @@ def test_a_long_file_may_be_written_only_when_no_part_was_missed():
         assert may_write()
 
 
-def test_a_program_that_calls_files_itself_need_not_read():
-    files = Files(Fence(ROOT), switch_on("--root", "root", "--write"))
-    files.edit_file("a.txt", 2, "2")
-    files.replace_text("a.txt", "2", "2")
-    files.write_file("a.txt", "one\ntwo\n")
-    A.write_bytes(b"the user's\nchange\n")
-    with pytest.raises(ValueError, match="changed since"):
+def test_a_program_that_calls_files_itself_must_read_first_too():
+    files = Files(Fence(ROOT))
+    with pytest.raises(ValueError, match="not read"):
         files.write_file("a.txt", "x")
-    files.read_file("a.txt", 1, 1)
+    files.read_file("a.txt")
     assert files.write_file("a.txt", "x") == "wrote 1 bytes to a.txt"
 
 

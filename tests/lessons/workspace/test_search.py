@@ -81,10 +81,10 @@ def test_a_path_narrows_the_search():
 
 @pytest.mark.parametrize(
     "deny",
-    ["secret", "*.PEM", "sub/*.pem", "sub/k.pem", "**/d/*", "sub/d", "k.pem", "[id].js", "./a.txt"],
+    ["secret", "*.CRT", "sub/*.crt", "sub/K.crt", "**/d/*", "sub/d", "k.crt", "[id].js", "./a.txt"],
 )
 def test_a_search_sees_just_what_the_fence_opens(deny):
-    make(dict.fromkeys("k.pem sub/K.pem sub/d/k.pem sub/secret [id].js .ENV.x".split(), "two"))
+    make(dict.fromkeys("k.crt sub/K.crt sub/d/k.crt sub/secret [id].js .ENV.x".split(), "two"))
     switch_on("--root", "root", "--deny", deny)
     files = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*") if path.is_file()}
     opened = {name for name in files if "denied" not in use("read_file", path=name)}
@@ -106,8 +106,10 @@ def test_links_and_pipes():
 IGNORING = {
     ".gitignore": "\ufeff*.log\r\n!keep.log\r\nbuild/\r\n/top.py\r\n!\r\n[z-a]\r\nx\\\r\n",
     "sub/.gitignore": "!b.log\n/c.py\n",
+    "deep/.gitignore": "/*.js\na/**/x.js\n**/b/y.js\nc/**\n",
     "only/.gitignore": "*\n!*/\n!*.py\n",
 }
+DEEP = "top.js a/x.js a/1/2/x.js b/y.js d/b/y.js c/d/e d/x.js ab/y.js".split()
 KEPT = "b.py keep.log only/d/b.py sub/b.log sub/build sub/d/c.py sub/top.py".split()
 IGNORED = "b.log build/keep.log only/d/b.js sub/a.log sub/c.py top.py".split()
 
@@ -124,7 +126,7 @@ def test_gitignore_is_honoured():
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_agrees():
     shutil.rmtree(ROOT / ".git")
-    make(IGNORING | dict.fromkeys(KEPT + IGNORED, "needle"))
+    make(IGNORING | dict.fromkeys(KEPT + IGNORED + [f"deep/{name}" for name in DEEP], "needle"))
     subprocess.run(["git", "init", "-q"], cwd=ROOT, check=True)
     command = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore"]
     listed = subprocess.check_output(command, cwd=ROOT, text=True).split()

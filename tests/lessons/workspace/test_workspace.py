@@ -1,6 +1,5 @@
 """The workspace's flags, and the paths that they open and close."""
 
-import argparse
 import os
 from pathlib import Path
 
@@ -8,9 +7,6 @@ import pytest
 from workspace_tools import ROOT, make_folders, posix, switch_on, use
 
 import agent
-from lessons import workspace
-from lessons.workspace.fence import Fence
-from lessons.workspace.files import Files
 
 READING = "list_dir read_file search_files find_files"
 
@@ -46,10 +42,11 @@ def test_wrong_flags(flags):
     assert raised.value.status == 2
 
 
-@pytest.mark.parametrize("place", ["root/secret", "sercet"])
-def test_a_deny_that_names_nothing_is_pointed_out(place, capsys):
-    switch_on("--root", "root", "--deny", place)
-    assert "Relative paths start at the root" in capsys.readouterr().err
+@pytest.mark.parametrize("place", ["root/secret", "sercet", "root/secret/*.csv"])
+def test_a_deny_that_names_nothing_is_refused(place):
+    with pytest.raises(agent.AgentError, match="Relative paths start at the root") as raised:
+        switch_on("--root", "root", "--deny", place)
+    assert raised.value.status == 2
 
 
 def assert_fenced(path):
@@ -63,7 +60,7 @@ def assert_fenced(path):
 
 @pytest.mark.parametrize(
     "path",
-    "../root2/x sub/../../root2/new {here}/root2/x .. .env .env.local "
+    "../root2/x sub/../../root2/new {here}/root2/x .. .env .env.local .npmrc a.pem .aws/x "
     "prod.env a:b.env sub/.env .git .git/config .git/hooks/new secret secret/x".split(),
 )
 def test_paths_that_are_fenced_off(path):
@@ -105,21 +102,21 @@ def test_allow_adds_and_deny_takes_no_more_than_it_names():
 @pytest.mark.parametrize(
     "pattern, closed, left_open",
     [
-        ("*.pem", "k.pem sub/k.pem new/deep/K.PEM k.pem/x k.pem. ../root2/k.pem", "k.pem2 pem"),
+        ("*.crt", "k.crt sub/k.crt new/deep/K.CRT k.crt/x k.crt. ../root2/k.crt", "k.crt2 pem"),
         ("secrets.json", "secrets.json api/secrets.json a/SECRETS.json/x", "my-secrets.json"),
         ("secret/", "secret/x sub/secret/new", "secrets/x"),
         ("./secret", "secret/x", "sub/secret"),
-        ("'*.pem'", "k.pem", "a.txt"),
+        ("'*.crt'", "k.crt", "a.txt"),
         ("secret*/", "secret/x secrets/x sub/secret2/new", "sub/x"),
         ("ro?t*", "sub/root", "a.txt"),
-        ("sub/*.key", "sub/a.key SUB/A.key sub/../sub/a.key", "a.key sub/d/a.key d/sub/a.key"),
-        ("sub/**/*.key", "sub/a.key sub/d/e/a.key", "a.key"),
-        ("**/keys/id_[rd]sa", "keys/id_rsa sub/keys/id_dsa", "keys/id_xsa id_rsa"),
-        ("./*.key", "a.key", "sub/a.key"),
-        ("/*.key", "a.key", "sub/a.key"),
-        ("/sub/*.key", "sub/a.key", "a.key"),
-        ("{here}/root/sub/*.key", "sub/a.key", "a.key"),
-        ("../root2/*.key", "../root2/a.key", "a.key ../root2/x"),
+        ("sub/*.csv", "sub/a.csv SUB/A.csv sub/../sub/a.csv", "a.csv sub/d/a.csv d/sub/a.csv"),
+        ("sub/**/*.csv", "sub/a.csv sub/d/e/a.csv", "a.csv"),
+        ("**/keys/my_[rd]sa", "keys/my_rsa sub/keys/my_dsa", "keys/my_xsa my_rsa"),
+        ("./*.csv", "a.csv", "sub/a.csv"),
+        ("/*.csv", "a.csv", "sub/a.csv"),
+        ("/sub/*.csv", "sub/a.csv", "a.csv"),
+        ("{here}/root/sub/*.csv", "sub/a.csv", "a.csv"),
+        ("../root2/*.csv", "../root2/a.csv", "a.csv ../root2/x"),
         ("sub/[id].js", "sub/[id].js", "[id].js"),
     ],
 )
@@ -135,27 +132,12 @@ def test_deny_takes_patterns(pattern, closed, left_open, capsys):
         assert use("write_file", path=path, content="x").startswith("wrote")
 
 
-def test_a_pattern_in_a_missing_folder_is_pointed_out_and_still_holds(capsys):
-    switch_on("--root", "root", "--write", "--deny", str(Path.cwd() / "root/later/*.key"))
-    assert "there is no" in capsys.readouterr().err
-    assert_fenced("later/a.key")
-
-
 @posix
 def test_a_pattern_holds_through_links_and_in_a_root_with_brackets():
     root = ROOT.rename("[root]")
-    for name, target in {"alias": "sub/k.pem", "link.pem": "a.txt", "way": "secret"}.items():
+    for name, target in {"alias": "sub/k.crt", "link.crt": "a.txt", "way": "secret"}.items():
         (root / name).symlink_to(target)
-    switch_on("--root", str(root), "--write", "--deny", "*.pem", "--deny", "way/x*")
-    for path in ["alias", "link.pem", "way/x", "secret/x"]:
+    switch_on("--root", str(root), "--write", "--deny", "*.crt", "--deny", "way/x*")
+    for path in ["alias", "link.crt", "way/x", "secret/x"]:
         assert_fenced(path)
     assert use("list_dir") == ["a.txt", "secret/", "secrets/", "sub/", "way/"]
-
-
-def test_a_program_that_knows_only_the_first_flags_still_works():
-    flags = dict(root=ROOT, write=True, allow=[], deny=[], shell=False, allow_host=[], timeout=1)
-    assert workspace.register(argparse.Namespace(**flags)).undo() == ""
-    assert use("write_file", path="b", content="b") == "wrote 1 bytes to b"
-    files = Files(Fence(ROOT, iter([]), iter(["secret"])))
-    assert files.edit_file("a.txt", 1, "x", 2, "replace") == "a.txt now has 2 lines"
-    assert files.read_file("a.txt", 2, 2) == "2|three\n"
