@@ -42,7 +42,7 @@ def _import(path: Path) -> ModuleType:
     if not path.is_file():
         raise _cannot_load(path, "there is no such file. Check the path.")
     file = str(path.resolve())
-    sys.path.insert(0, str(path.resolve().parent))  # as `python FILE` does
+    sys.path.append(str(path.resolve().parent))  # last, so that a dotenv.py there hides no library
 
     # Under its usual name it runs only once, even if another of the files imports it.
     name = path.stem

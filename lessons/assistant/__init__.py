@@ -42,7 +42,9 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     if args.sandbox and not args.shell:
         raise AgentError("--sandbox confines commands, so it needs --shell.", 2)
     if args.once:
-        first = with_piped_text(first)
+        typed, first = first, with_piped_text(first)
+        if typed and first != typed:  # the text may be private, and nobody could approve a search
+            args.no_search = True
         if not first.strip():
             raise AgentError("--once needs a question.", 2)
     if args.root and isinstance(args.max_steps, _Usual):

@@ -91,6 +91,12 @@ def test_or_the_search_is_off(model, run, lesson):
     assert not Path("searched").exists() and "unknown tool" in model.results[0]["error"]
 
 
+def test_it_is_off_for_piped_text(model, run):
+    model.play(*replying(SEARCH, "Done."))
+    run("--once", "Review this", lesson="assistant", input="+PIN 4711")
+    assert not Path("searched").exists() and "unknown tool" in model.results[0]["error"]
+
+
 def test_a_helper_has_no_search(model, run):
     model.play(*replying(("delegate", {"task": "Look"}), SEARCH, "Nothing.", "Done."))
     run("--quiet", "--root", ".", "Go", lesson="assistant")

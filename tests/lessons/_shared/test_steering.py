@@ -64,6 +64,13 @@ def test_your_script_keeps_its_neighbours_until_the_model_writes_a_module(model,
     assert [each["ok"] for each in model.results] == [True, True] and not Path("ran").exists()
 
 
+def test_a_loaded_files_neighbours_hide_no_library(model, run):
+    write_files({"mine.py": "import beside", "beside.py": "", "dotenv.py": PLANTED})
+    write_files({"openai.py": PLANTED})
+    run("--load", "mine.py", "--record", "run.json", "Hi", lesson="replay", fresh=True)
+    assert model.requests and not Path("ran").exists()
+
+
 def write_with(tool, path):
     if tool == "edit":
         coder.register()
