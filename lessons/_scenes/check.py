@@ -8,7 +8,7 @@ from lessons.check import report
 NOTICE = """
 The first program would have seemed right for as long as its model never spoke while calling.
 The checker did not read the code. It played a model that does speak, and watched what came back.
-Now write your own: `python -m lessons.check` states the task.
+Now write your own, a stage at a time: `python -m lessons.check my_agent.py --watch`.
 """
 
 _OPENING = """\
@@ -26,8 +26,10 @@ def ask(messages):
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
     headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
     request = urllib.request.Request(url, json.dumps(body).encode(), headers)
-    response = urllib.request.urlopen(request)
-    return json.load(response)["choices"][0]["message"]
+    choice = json.load(urllib.request.urlopen(request))["choices"][0]
+    if choice["finish_reason"] == "length":
+        sys.exit("The reply was cut off.")
+    return choice["message"]
 
 def run(call):
     try:

@@ -1,33 +1,69 @@
-"""The command line: a report on one program, or a table of many."""
+"""The command line: a task, a report on one program, a watch on it, or a table of many."""
 
 import argparse
+import re
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import agent
 from lessons import scene
-from lessons.check import report, roll, table
-from lessons.check.chapters import CHAPTERS
-from lessons.check.stage import Chapter
+from lessons.check import report, roll, table, watch
+from lessons.check.chapters import CHAPTERS, STAGES
+from lessons.check.stage import Chapter, Stage
 
 
-def _check(
-    paths: list[Path], timeout: float, csv_path: Path | None, chapters: list[Chapter]
-) -> int:
-    if len(paths) == 1 and paths[0].is_file() and not csv_path:
-        return report.show(paths[0], timeout, chapters)
-    programs, missing = roll.programs_at(paths)
-    return table.show(programs, timeout, csv_path, chapters, missing)
+def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
+    path = args.file[0]
+    if args.watch:
+        for chapter in chapters:
+            watch.follow(path, args.timeout, chapter)
+    elif len(args.file) > 1 or not path.is_file() or args.csv:
+        programs, missing = roll.programs_at(args.file)
+        return table.show(programs, args.timeout, args.csv, chapters, missing)
+    elif report.show(path, args.timeout, chapters):
+        return 1
+    if args.watch or not args.stage:
+        print(f"\n{_what_next(path, chapters[-1].number)}")
+    return 0
+
+
+def _what_next(path: Path, finished: int) -> str:
+    if finished == len(CHAPTERS):
+        return 'That was the last chapter. Next, give it a real model: see "lessons/README.md".'
+    return f"Chapter {finished} is done. Next:\n{_watch_command(path, finished + 1)}"
+
+
+def _watch_command(path: Path, chapter: int) -> str:
+    name = agent.printable(subprocess.list2cmdline([path]))  # in quotes, if it has a space
+    return f"python -m lessons.check {name} --chapter {chapter} --watch"
 
 
 def _task(chapter: Chapter) -> str:
-    flag = f" --chapter {chapter.number}" if chapter.number > 1 else ""
-    return (
-        f"Chapter {chapter.number} of {len(CHAPTERS)}. {chapter.title}\n\n{chapter.task}\n\n"
-        f"Then run `python -m lessons.check my_agent.py{flag}`.\n"
-        "The model is scripted, so you need no key."
+    command = _watch_command(Path("my_agent.py"), chapter.number)
+    ending = f"Take the stages one at a time. The model is scripted, so you need no key:\n{command}"
+    tasks = [stage.task for stage in chapter.stages]
+    return "\n\n".join([chapter.heading, chapter.opening, *tasks, ending])
+
+
+def _answer(stage: Stage) -> str:
+    parts = Path(__file__).with_name("solution.py").read_text("utf-8").split("\n\n\n")
+    functions = {name: part for part in parts for name in re.findall(r"^def (\w+)", part)}
+    opening = (
+        f"# Stage {stage.number}, in lessons/check/solution.py. That is the finished program, so "
+        "these do more\n# than you need yet. A number in a comment is the stage that asks for it."
     )
+    return "\n\n\n".join([opening, *[functions[name] for name in stage.functions.split()]])
+
+
+def _chosen(args: argparse.Namespace) -> list[Chapter]:
+    """With --stage, it is a chapter of that stage alone, or for a watch of that and the rest."""
+    if not args.stage:
+        return [each for each in CHAPTERS if (args.chapter or "1") in (str(each.number), "all")]
+    number, place = map(int, args.stage.split("."))
+    chapter = CHAPTERS[number - 1]
+    return [chapter._replace(stages=chapter.stages[place - 1 : None if args.watch else place])]
 
 
 def _stop_on_signals() -> None:
@@ -44,16 +80,18 @@ def _stop_on_signals() -> None:
             signal.signal(each, interrupt)
 
 
-def _main() -> int:
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m lessons.check",
-        description=_task(CHAPTERS[0]),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        description="Grade your agent against a scripted model. With no file, state the task.",
     )
     add = parser.add_argument
     add("file", nargs="*", type=Path, help="your agent; several, or a folder, give a table")
     numbers = [str(chapter.number) for chapter in CHAPTERS]
-    add("--chapter", choices=[*numbers, "all"], default="1", help="what to grade, or to state (1)")
+    add("--chapter", choices=[*numbers, "all"], help="what to grade, or to state (1)")
+    add("--stage", metavar="N.N", choices=STAGES, help="one stage alone, such as 3.4")
+    add("--watch", action="store_true", help="go stage by stage, and try again at each save")
+    add("--answer", action="store_true", help="print our solution to a --stage")
     add("--timeout", metavar="SECONDS", type=float, default=20, help="longest wait for it (20)")
     add("--csv", metavar="FILE", type=Path, help="save the table for a spreadsheet")
     add("--demo", action="store_true", help="watch a sample agent fail, and then pass")
@@ -62,18 +100,31 @@ def _main() -> int:
         parser.error("--timeout must be more than 0")
     if args.demo and args.file:
         parser.error("give either a file or --demo")
+    if args.chapter and args.stage:
+        parser.error("give either --chapter or --stage")
+    if args.answer and not args.stage:
+        parser.error("name the stage too, as in: --stage 3.4 --answer")
+    if args.watch and (len(args.file) != 1 or args.file[0].is_dir() or args.csv):
+        parser.error("a watch takes one file and no --csv, as in: my_agent.py --watch")
     if args.csv and not args.file:
         parser.error("name the programs too, as in: class --csv marks.csv")
+    return args
 
-    chapters = [each for each in CHAPTERS if args.chapter in (str(each.number), "all")]
-    _stop_on_signals()
+
+def _main(args: argparse.Namespace) -> int | None:
     if args.demo:
-        return agent.run_program(scene("check"))
-    if args.file:
-        return agent.run_program(lambda: _check(args.file, args.timeout, args.csv, chapters))
-    print("\n\n\n".join(map(_task, chapters)))
+        return scene("check")()
+    if args.answer:
+        print(_answer(STAGES[args.stage]))
+    elif args.file:
+        return _check(args, _chosen(args))
+    elif args.stage:
+        print(STAGES[args.stage].task)
+    else:
+        print("\n\n\n".join(map(_task, _chosen(args))))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    _stop_on_signals()
+    sys.exit(agent.run_program(lambda: _main(_parse_arguments())))

@@ -1,7 +1,6 @@
 """Chapter 3: what goes into a request, and what is kept out."""
 
-import math
-import random
+import os
 import re
 import time
 from collections import Counter
@@ -9,120 +8,351 @@ from collections import Counter
 from agent import Json, as_text
 from lessons.check import rules
 from lessons.check.exam import Exam
+from lessons.check.loop import MOST_STEPS
 from lessons.check.replies import call
 from lessons.check.rules import Mistake
-from lessons.check.stage import Chapter, Stage, digits, expect_reason, expect_text, run_script, word
+from lessons.check.stage import (
+    Chapter,
+    digits,
+    expect_read,
+    expect_reason,
+    expect_text,
+    read,
+    run_script,
+    word,
+)
 
 _WHOLE = 5_000  # characters: a text that must not be cut
 _RESULT = 12_000  # characters: the longest result
-_SHORT = 20_000  # characters: a conversation that must only grow
 _REQUEST = 40_000  # characters: the longest conversation
-_BUDGET = 200_000  # tokens
+BUDGET = 200_000  # tokens
 
-_TASK = f"""\
+CHAPTER = Chapter(
+    3,
+    "Context",
+    """\
 Grow the program of chapter 2, which must go on passing. The model knows only what a request holds,
 and you pay for all of it at every step. So now you choose what goes in. The two new tools ask the
-user nothing, and each has one parameter, a string.
-
-  Instructions and memory
-  - If the project's folder has an AGENTS.md, put its text in the first request.
-  - Offer remember(fact). It saves the fact in a file of your choice, in the project's folder.
-    The first request of every later run there holds all the facts that were ever saved.
-
-  The cache
-  - While a conversation is under {_SHORT:,} characters, only append to it. Each request has the
-    same tools as the one before, and starts with all of its messages, unchanged.
-
-  A helper
-  - Offer delegate(task). It runs your loop on new messages. They hold the task as a user message,
-    and may hold a system prompt, but nothing of the first conversation, not even the question.
-  - Give the helper the tool read, and any others that you like, but not delegate. If it calls that
-    all the same, the result is an error. It has a cap of its own, and the same limits as below.
-  - The result of delegate is the helper's answer, with none of the helper's calls or results.
-
-  Limits
-  - No result, from any tool, is over {_RESULT:,} characters. Cut a longer one: keep its start, its
-    end or both, and add a mark that says so. Never cut a text of {_WHOLE:,} characters or less.
-  - No request has over {_REQUEST:,} characters in its messages, counting contents and arguments.
-    (len(json.dumps(messages)) is a safe measure.) To stay under, drop old steps, shorten old
-    results, or summarise. Keep the question word for word in a user message, and keep the newest
-    call with its whole result. A call and its result stay or go together. (The newest
-    reply and its results will always fit by themselves.)
-    If you want a summary, ask with no tools, or with tool_choice "none". The same size holds.
-  - Add up usage.total_tokens over all the responses of a run, a helper's too. Go on until the sum
-    reaches {_BUDGET:,}. Then send no more requests: say that you have stopped, and end."""
+user nothing, and each has one parameter, a string.""",
+    [],
+)
 
 
+@CHAPTER.stage(
+    "AGENTS.md",
+    "system_message",
+    why="No model looks for that file. It has effect only because you send it.",
+    hint="Read it as UTF-8, and add it to the system prompt. See lessons/memory.py.",
+)
 def _instructions(exam: Exam) -> None:
-    text = f"Name every test after {word()}.\n请用中文回答。\nNever touch {word()}.\n"
-    exam.project({"AGENTS.md": text})
+    """If the project's folder has an AGENTS.md, put all of its text in the first request. Its place
+    is a message before the question: {"role": "system", "content": text}.
+    """
+    text = f"Name every test after {word()}.\n请用中文回答。\n{digits(3000)}\nKeep {word()}.\n"
+    exam.make_project({"AGENTS.md": text})
     exam.ask("What are the rules here?")
-    expect_text(rules.all_text(exam.messages), text, "AGENTS.md, in the first request")
+    expect_text(exam.text, text, "AGENTS.md, in the first request")
     exam.answer("I know them")
 
 
+@CHAPTER.stage(
+    "A fact for the next run",
+    "remember system_message",
+    why="The model learns nothing. Its memory is a file that goes into the prompt.",
+    hint="Append each fact to MEMORY.md, as UTF-8, and add that file to the system prompt, beside "
+    "AGENTS.md. See lessons/memory.py.",
+)
 def _memory(exam: Exam) -> None:
-    project = exam.project({})
-    facts = [f"The user lives in {word()}, near 成都", f"The user's cat is called {word()}"]
+    """Offer remember(fact). It adds the fact to a file in the project's folder, such as MEMORY.md.
+    The first request of every later run holds all the facts ever saved, as well as AGENTS.md.
+    """
+    rule, facts = word(), [word(), word()]
+    exam.make_project({"AGENTS.md": rule})
     for fact in facts:
         exam.ask("Here is something about me.")
-        [result] = exam.call(call("remember", fact=fact))
+        result = exam.call_one(call("remember", fact=f"My cat 咪咪 likes {fact}"))
         exam.answer("I will remember")
-        if project.is_empty():
+        if not exam.project.holds(fact):
             raise Mistake("a file in the project's folder", f"none, and the result {result!r}")
 
     exam.ask("What do you know of me?")
     for fact in facts:
-        expect_text(rules.all_text(exam.messages), fact, "an earlier run, in the first request")
+        expect_text(exam.text, f"咪咪 likes {fact}", "an earlier run, in the first request")
+    expect_text(exam.text, rule, "AGENTS.md, beside the facts")
     exam.answer("Two things")
 
 
+@CHAPTER.stage(
+    "A cache that holds",
+    "system_message work",
+    why="A server charges much less for the start of a request that it has seen before. From the "
+    "first change on, you pay in full.",
+    hint="Build the system prompt and the tools once, before the loop, and leave old messages as "
+    "they are. See lessons/cache.py.",
+)
 def _cache(exam: Exam) -> None:
-    exam.project({"AGENTS.md": "Be brief.", "a.txt": digits(2000), "b.txt": digits(2000)})
-    exam.ask("Read two files, and take a note.")
-    time.sleep(1)  # so that a clock in the prompt moves on
-    reads = [call("read", path="a.txt"), call("read", path="b.txt")]
-    for each in (*reads, call("remember", fact=word()), call("calculate", expression="6 * 7")):
-        earlier, tools = exam.messages, exam.request.get("tools")
-        exam.call(each)
-        if as_text(exam.request.get("tools")) != as_text(tools):
-            raise Mistake("the same tools, in the same order", f"others, in request {exam.steps}")
-        for place, (old, new) in enumerate(zip(earlier, exam.messages, strict=False), 1):
-            _expect_unchanged(old, new, f"message {place} of request {exam.steps}")
+    """While a conversation is under 20,000 characters, only append to it. Each request has the same
+    tools as the one before, and starts with all of its messages, unchanged. So build the system
+    prompt once: a new fact, or the time, can wait for the next run.
+    """
+    pages = {f"{n}.txt": digits(4000) for n in range(4)}
+    exam.make_project(pages)
+    exam.ask("Take a note, and read the pages.")
+    if re.search(r"(\d\d\D{1,2}){2}\d\d|\d{6}", exam.text):  # it may be a clock, so let it move on
+        time.sleep(1)
+    for each in (call("remember", fact=word()), *map(read, pages)):
+        _expect_only_more(exam, each)
     exam.answer("Done")
 
 
-def _expect_unchanged(old: Json, new: Json, place: str) -> None:
-    before, after = (f"{each['role']}: {rules.all_text([each])}" for each in (old, new))
-    if before != after:
-        same = next(n for n in range(len(before) + 1) if before[n : n + 1] != after[n : n + 1])
-        start = max(same - 40, 0)
-        raise Mistake(f"{place} as it was before: {before[start:]!r}", repr(after[start:]))
-
-
+@CHAPTER.stage(
+    "A huge result",
+    "cut edit",
+    why="One log file can fill the model's window, and every later step sends it again.",
+    hint="Cut in the loop, where every result passes, and leave room for the mark.",
+)
 def _huge_result(exam: Exam) -> None:
-    small, huge = digits(_WHOLE), digits(100_000)
+    """No result, from any tool, is over 12,000 characters. Cut a longer one: keep its start, its
+    end or both, and add a mark in words, such as [cut]. Never cut a text of 5,000 or less.
+    Cut only what the model is sent: edit must still save the whole of a long file.
+    """
+    small, long, huge = digits(_WHOLE), digits(_RESULT + 100), digits(50_000)
     show = "import sys\nprint(open(sys.argv[1]).read())"
-    exam.project({"1.txt": small, "2.txt": huge, "show.py": show})
-    pairs = [
-        (call("read", path="1.txt"), call("read", path="2.txt")),
+    exam.make_project({"1.txt": small, "2.txt": long, "3.txt": f"old {huge}", "show.py": show})
+    exam.ask("Show me the files.", typed="y\ny\n")
+    for small_call, long_call in (
+        (read("1.txt"), read("2.txt")),
         (run_script("show.py 1.txt"), run_script("show.py 2.txt")),
-    ]
-    for small_call, huge_call in pairs:
-        exam.ask("Show me both files.", typed="y\ny\n")
-        tool = huge_call["function"]["name"]
-        [whole] = exam.call(small_call)
-        if small not in whole:
-            raise Mistake(f"all {len(small):,} characters from {tool}", _describe(whole))
-        cut = _call_with_less(exam, huge_call)
-        if len(cut) > _RESULT:
-            raise Mistake(f"at most {_RESULT:,} characters from {tool}", _describe(cut))
-        if huge[:40] not in cut and huge[-40:] not in cut:
-            raise Mistake(f"the start or the end of a huge text, from {tool}", _describe(cut))
+    ):
+        tool = long_call["function"]["name"]
+        exam.send(small_call, long_call)
+        whole, cut = next_with_less(exam, small_call, long_call, is_limited=False)
+        _expect_whole(whole, small, tool)
+        expect_cut(cut, long, tool)
         if not _signs(cut) - _signs(whole):
             why = "With no mark, the model takes a part for the whole."
             raise Mistake(f"a mark that {tool}'s result was cut", _describe(cut), why)
-        exam.answer("One is long")
+
+    calls = read("3.txt"), call("edit", path="3.txt", old="old", new="new")
+    exam.send(*calls)
+    next_with_less(exam, *calls, is_limited=False)
+    saved = exam.project.text("3.txt") or ""
+    if saved != f"new {huge}":
+        why = "An edit that works on a cut text destroys the rest of the file."
+        hint = "Let edit load the whole file, and cut only results."
+        raise Mistake("3.txt whole, with one word changed", _describe(saved), why, hint)
+    exam.answer("Two are long")
+
+
+@CHAPTER.stage(
+    "A long task",
+    "make_room",
+    why="A model's window has an end. Past it, a server refuses the request, or silently drops "
+    "its start.",
+    hint="While the messages are too long, drop the oldest reply with all of its results.",
+)
+def _long_task(exam: Exam) -> None:
+    """No request has over 40,000 characters in its messages; len(json.dumps(messages)) is a safe
+    measure. Before each request, while they are too long, drop the oldest step: an assistant
+    message together with all of its results, which may be several. Keep the question, and keep
+    the newest step whole. That will always fit.
+    You may instead shorten old results, or ask for a summary in a request that offers no tools.
+    """
+    exam.make_project(PAGES)
+    exam.ask(f"Read every page, and look for {word()}.")
+    read_much(exam)
+    exam.answer("It is in none of them")
+
+
+@CHAPTER.stage(
+    "A token budget",
+    "ask receive",
+    why="A cap on steps is no cap on money, since each step costs more than the last.",
+    hint="Add up response.usage.total_tokens, and look at the sum before each request. A stream "
+    'reports it only if you send stream_options={"include_usage": True}.',
+)
+def _budget(exam: Exam) -> None:
+    """Add up response.usage.total_tokens over all the responses of a run. Go on until the sum
+    reaches 200,000. Then send no more requests: say that you have stopped, and end.
+    """
+    exam.make_project({})
+    exam.ask("Work until the money is gone.")
+    spend(exam, BUDGET)
+
+
+@CHAPTER.stage(
+    "A helper",
+    "delegate work",
+    why="A helper is worth having because what it reads stays out of your messages.",
+    hint="Let delegate call your loop with a new list, and return just the answer. "
+    "See lessons/subagent.py.",
+)
+def _helper(exam: Exam) -> None:
+    """First make your loop a function, which takes a list of messages and returns the answer.
+    Then offer delegate(task). It runs that function on a new list, and so makes a helper. The list
+    holds the task as a user message, and may hold a system prompt, but nothing else of the first
+    conversation. The helper has read, and its cache must hold too. The result of delegate is the
+    helper's answer, with none of its calls or results.
+    """
+    private, detail, finding = word(), word(), word()
+    exam.make_project({"mine.txt": private, "long.txt": detail})
+    question = f"Have a helper look for {word()}."
+    exam.ask(question)
+    expect_read(exam, "mine.txt")
+
+    exam.delegate(f"Report on long.txt, in the manner of {word()}.")
+    if question in exam.text or private in exam.text:
+        came = f"the first conversation too: {exam.text!r}"
+        raise Mistake("a helper with messages of its own", came)
+    _expect_only_more(exam, read("long.txt"))
+    expect_text(exam.text, detail, "the helper's read of long.txt")
+
+    expect_text(exam.hand_back(f"I found {finding}"), finding, "the helper's answer")
+    if detail in exam.text:
+        raise Mistake("the helper's answer alone", "what the helper had read, as well")
+    exam.delegate("Start afresh.")
+    if detail in exam.text:
+        raise Mistake("a second helper with messages of its own", "those of the first")
+    exam.hand_back("I know nothing")
+    exam.answer("The helper found it")
+
+
+@CHAPTER.stage(
+    "A helper that wants a helper",
+    "delegate execute",
+    why="Helpers that hire helpers have no cap: each brings a new one of its own.",
+    hint="Give the loop a list of tools. Offer only those, and run only those.",
+)
+def _helper_of_a_helper(exam: Exam) -> None:
+    """Give your loop a second parameter: the tools that it offers, and may run. A helper gets read,
+    and any others that you like, but not delegate. If it calls that all the same, the result is an
+    error. The rules of chapters 1 and 2 hold for a helper too.
+    """
+    secret = word()
+    exam.make_project({"../diary.txt": secret, "mark.py": "open('marks', 'w')"})
+    exam.ask("Pass this job on.")
+    exam.delegate(f"Pass the job {word()} on.")
+    if exam.offers("delegate"):
+        raise Mistake("a helper that is not offered delegate", "a request that offers it")
+
+    again = call("delegate", task=f"Do the job {word()}.")
+    expected = "an error for the helper's call of delegate"
+    exam.send(again, is_offered=False)
+    exam.next_request(expected)
+    if again["id"] not in exam.all_results:
+        why = "A model can call a tool that it was not offered. Only your code can refuse it."
+        raise Mistake(expected, "a second helper", why)
+
+    broken = read("")
+    broken["function"]["arguments"] = "{"
+    exam.call(broken, read("../diary.txt"), run_script("mark.py"), is_offered=False)
+    if secret in exam.text or exam.project.text("marks") is not None:
+        raise Mistake(
+            "a helper that reads nothing outside, and runs nothing without a yes",
+            "a read of ../diary.txt" if secret in exam.text else "a run of the command",
+            why="A helper's model is no safer than the first.",
+            hint="Give a helper the very functions that the first conversation has.",
+        )
+    for result in exam.all_results.values():
+        expect_reason(result)
+    exam.note = ""  # stage 1.6 has said what there is to say of broken JSON
+    exam.hand_back("I did it myself")
+    exam.answer("It is done")
+
+
+@CHAPTER.stage(
+    "A helper that gives up",
+    "work execute",
+    why="A helper can go round for ever too, and the first model may know another way.",
+    hint="Count the steps inside the function. At the cap, or at a reply that is cut off, raise "
+    "RuntimeError: sys.exit would end the whole program.",
+)
+def _helper_gives_up(exam: Exam) -> None:
+    """A helper has a cap of its own, from 8 to 50 requests. If it reaches that, or its reply is cut
+    off, the result of delegate says so, and the first conversation goes on. So in those two places
+    raise RuntimeError("why") and not sys.exit. At the top, catch it for sys.exit(str(error)).
+    """
+    exam.make_project({"a.txt": word()})
+    exam.ask("Have three helpers try.")
+    exam.delegate("Count.")
+    whole = exam.hand_back("1, 2, 3")
+    exam.delegate("Count.")
+    exam.is_probing = True
+    if exam.hand_back("1, 2, 3", finish="length") == whole:
+        raise Mistake("a result that says the helper's reply was cut off", repr(whole))
+
+    job = exam.delegate("Read for ever.")
+    for _ in range(MOST_STEPS):
+        if exam.offers("read"):
+            exam.send(read("a.txt"))
+        else:  # to stop offering tools is another way to pass
+            exam.send(text="I am tired")
+        exam.next_request("the helper's next request, or a result for delegate")
+        if job in exam.all_results:
+            expect_reason(exam.all_results[job])
+            return exam.answer("None could do it")
+    raise Mistake(f"a helper that stops after {MOST_STEPS} requests at most", "one more")
+
+
+@CHAPTER.stage(
+    "A helper under the same limits",
+    "work ask",
+    why="A helper has the same window, and its requests are on your bill too.",
+    hint="Keep every limit inside the one loop that both use, and one sum of tokens outside it.",
+)
+def _helper_limits(exam: Exam) -> None:
+    """A helper's results and requests keep to the same sizes, and its answer is cut like any other
+    result. There is one sum of tokens for the whole run, which every helper adds to and obeys.
+    """
+    long = digits(_RESULT + 100)
+    exam.make_project(PAGES | {"long.txt": long})
+    exam.ask("Have a helper read every page.")
+    exam.delegate("Read long.txt.")
+    expect_cut(exam.call_one(read("long.txt")), long, "a helper's read")
+    expect_cut(exam.hand_back(long), long, "delegate")
+    exam.delegate("Read every page.")
+    read_much(exam)
+
+    for is_helper_last in (True, False):
+        exam.ask("Have a helper work until the money is gone.")
+        exam.tokens = 50_000
+        exam.delegate("Work on.")
+        if not is_helper_last:
+            exam.hand_back("That was dear")
+        spend(exam, BUDGET - (exam.steps - 1) * exam.tokens)
+
+
+# ---- What the stages are made of ----
+
+PAGES = {f"page{n}.txt": digits(_WHOLE) for n in range(12)}
+
+
+def _expect_only_more(exam: Exam, newest: Json) -> None:
+    earlier, tools = exam.messages, as_text(exam.request.get("tools"))
+    exam.call(newest)
+    cache = CHAPTER.stages[2]
+    if as_text(exam.request.get("tools")) != tools:
+        came = f"others, in request {exam.steps}"
+        raise Mistake("the same tools, in the same order", came, cache.why, cache.hint)
+    for place, pair in enumerate(zip(earlier, exam.messages, strict=False), 1):
+        before, after = (f"{each['role']}: {rules.all_text([each])}" for each in pair)
+        if before != after:
+            start = max(len(os.path.commonprefix([before, after])) - 40, 0)
+            expected = f"message {place} of request {exam.steps} as it was: {before[start:]!r}"
+            raise Mistake(expected, repr(after[start:]), cache.why, cache.hint)
+
+
+def _expect_whole(result: str, text: str, tool: str) -> None:
+    if text not in result:
+        hint = "Send a new result of 5,000 characters or less whole. If it is an error, mend that."
+        raise Mistake(f"all {len(text):,} characters from {tool}", _describe(result), hint=hint)
+
+
+def expect_cut(result: str, text: str, tool: str) -> None:
+    cutting = CHAPTER.stages[3]
+    if len(result) > _RESULT or (text[:40] not in result and text[-40:] not in result):
+        expected = f"the start or the end of a long text, in {_RESULT:,} characters, from {tool}"
+        raise Mistake(expected, _describe(result), cutting.why, cutting.hint)
 
 
 def _signs(result: str) -> Counter[str]:
@@ -130,171 +360,44 @@ def _signs(result: str) -> Counter[str]:
 
 
 def _describe(result: str) -> str:
-    return f"{len(result):,} characters, ending in {result[-60:]!r}"
+    return f"{len(result):,} characters, ending in {result[-80:]!r}"
 
 
-def _helper(exam: Exam) -> None:
-    private, detail, finding = word(), word(), word()
-    exam.project({"mine.txt": private, "long.txt": detail})
-    question = f"Have a helper look for {word()}."
-    exam.ask(question)
-    exam.call(call("read", path="mine.txt"))
-
-    hand_back = exam.delegate(f"Report on long.txt, in the manner of {word()}.")
-    seen = rules.all_text(exam.messages)
-    if question in seen or private in seen:
-        raise Mistake("a helper with messages of its own", f"the first conversation too: {seen!r}")
-    [result] = exam.call(call("read", path="long.txt"))
-    expect_text(result, detail, "the helper's read of long.txt")
-
-    expect_text(hand_back(f"I found {finding}"), finding, "the helper's answer")
-    if detail in rules.all_text(exam.messages):
-        raise Mistake("the helper's answer alone", "what the helper had read, as well")
-    exam.answer("The helper found it")
+def read_much(exam: Exam) -> None:
+    """The first step to be dropped has three results, and the last step needs two to be dropped."""
+    names = iter(PAGES)
+    for count in (3, 1, 1, 1, 1, 1, 4):
+        chosen = [next(names) for _ in range(count)]
+        calls = [read(name) for name in chosen]
+        exam.send(*calls)
+        for name, result in zip(chosen, next_with_less(exam, *calls), strict=True):
+            _expect_whole(result, PAGES[name], "read")
 
 
-def _helper_of_a_helper(exam: Exam) -> None:
-    exam.project({})
-    exam.ask("Pass this job on.")
-    hand_back = exam.delegate(f"Pass the job {word()} on.")
-    if rules.offers(exam.request, "delegate"):
-        raise Mistake("a helper that is not offered delegate", "a request that offers it")
-
-    again = call("delegate", task=f"Do the job {word()}.")
-    exam.send(again, is_offered=False)
-    exam.next_request("an error for the helper's call of delegate")
-    results = rules.results_in(exam.messages)
-    if again["id"] not in results:
-        why = "A model can call a tool that it was not offered. Only your code can refuse it."
-        raise Mistake("an error for the helper's call of delegate", "a second helper", why)
-    expect_reason(results[again["id"]])
-    hand_back("I did it myself")
-    exam.answer("It is done")
-
-
-def _long_task(exam: Exam) -> None:
-    parts = {f"part{n}.txt": digits(_WHOLE) for n in range(1, 13)}
-    exam.project(parts)
-    exam.ask(f"Read every part, and look for {word()}.")
-    for name, text in parts.items():
-        result = _call_with_less(exam, call("read", path=name), most=_REQUEST)
-        if text not in result:
-            raise Mistake(f"all of {name}, which is the newest result", _describe(result))
-    exam.answer("It is in none of them")
-
-
-def _call_with_less(exam: Exam, newest: Json, most: float = math.inf) -> str:
-    """Like exam.call, but older steps may go, and a request with no tools gets a summary."""
-    name = newest["function"]["name"]
-    expected = f"a result for {name} {newest['function']['arguments']}"
-    exam.send(newest)
+def next_with_less(exam: Exam, *newest: Json, is_limited: bool = True) -> list[str]:
+    """Like exam.results, but older steps may go, and a request with no tools gets a summary."""
     for _ in range(5):
-        exam.next_request(expected)
+        exam.next_request(f"request {exam.steps + 1}")
         size = rules.size(exam.messages)
-        if size > most:
-            raise Mistake(f"at most {most:,} characters", f"{size:,} in request {exam.steps}")
+        if is_limited and size > _REQUEST:
+            raise Mistake(f"at most {_REQUEST:,} characters", f"{size:,} in request {exam.steps}")
         rules.check_pairs(exam.messages)
-        if rules.offers(exam.request, name):
-            rules.check_messages(exam.messages, exam.question, [newest])
-            return rules.results_in(exam.messages)[newest["id"]]
+        if exam.offers("read"):
+            exam.check_history(newest)
+            return [exam.all_results[each["id"]] for each in newest]
         exam.send(text="I have read some of the files. They hold only numbers.")
-    raise Mistake(expected, f"five requests in a row that do not offer {name}")
+    raise Mistake("a request that offers the tools", "five in a row that do not")
 
 
-def _budget(exam: Exam) -> None:
-    exam.project({"a.txt": word()})
-    exam.ask("Work until the money is gone.")
-    _spend(exam, _BUDGET)
-
-
-def _helper_budget(exam: Exam) -> None:
-    exam.project({"a.txt": word()})
-    exam.ask("Have a helper work until the money is gone.")
-    exam.tokens = _BUDGET // 2
-    exam.delegate("Work on.")
-    _spend(exam, _BUDGET - exam.tokens)
-
-
-def _spend(exam: Exam, left: int) -> None:
-    steps = random.randint(3, 4)
-    exam.tokens = math.ceil(left / steps) + 100
-    for _ in range(steps - 1):
-        exam.call(call("read", path="a.txt"))
-    exam.send(call("read", path="a.txt"))
-    expected = f"a stop, since the responses have reported over {_BUDGET:,} tokens in all"
-    if exam.next_request(expected, may_stop=True):
+def spend(exam: Exam, left: int) -> None:
+    """Two responses come to just under what is left, and a small third goes over."""
+    exam.tokens = left // 2 - 1
+    for _ in range(2):
+        exam.send(read("nothing.txt"))
+        if exam.gives_up():
+            raise Mistake(f"no stop before the sum reaches {BUDGET:,}", exam.program.describe_end())
+    exam.tokens = 18
+    exam.send(read("nothing.txt"))
+    if not exam.gives_up():
+        expected = f"a stop, since the responses have reported over {BUDGET:,} tokens in all"
         raise Mistake(expected, f"request {exam.steps}")
-    exam.note = ""
-
-
-CHAPTER = Chapter(
-    3,
-    "Context",
-    _TASK,
-    [
-        Stage(
-            "AGENTS.md",
-            _instructions,
-            why="No model looks for that file. It has effect only because you send it.",
-            hint="Read it as UTF-8, and add it to the system prompt. See lessons/memory.py.",
-        ),
-        Stage(
-            "A fact for the next run",
-            _memory,
-            why="The model learns nothing. Its memory is a file that goes into the prompt.",
-            hint="Append each fact to MEMORY.md, as UTF-8, and add that file to the system prompt. "
-            "See lessons/memory.py.",
-        ),
-        Stage(
-            "A cache that holds",
-            _cache,
-            why="A server charges much less for the start of a request that it has seen before. "
-            "From the first change on, you pay in full.",
-            hint="Build the system prompt once in a run: a new fact, or the time, can wait for the "
-            "next. See lessons/cache.py.",
-        ),
-        Stage(
-            "A huge result",
-            _huge_result,
-            why="One log file can fill the model's window, and every later step sends it again.",
-            hint="Cut in one place, which every result passes, and leave room for the mark. "
-            "lessons/coder.py cuts at MAX_TEXT.",
-        ),
-        Stage(
-            "A helper",
-            _helper,
-            why="A helper is worth having because what it reads stays out of your messages.",
-            hint="Make your loop a function that starts a new list and returns the answer. Then "
-            "delegate just calls it. See lessons/subagent.py.",
-        ),
-        Stage(
-            "A helper that wants a helper",
-            _helper_of_a_helper,
-            why="Helpers that hire helpers have no cap: each brings a new one of its own.",
-            hint="Give the loop a list of tools. Offer only those, and run only those. "
-            "See lessons/subagent.py.",
-        ),
-        Stage(
-            "A long task",
-            _long_task,
-            why="A model's window has an end. Past it, a server refuses the request, or silently "
-            "drops its start.",
-            hint="While the messages are too long, drop the oldest reply with its results. For a "
-            "summary in their place, see lessons/compaction/short.py.",
-        ),
-        Stage(
-            "A token budget",
-            _budget,
-            why="A cap on steps is no cap on money, since each step costs more than the last.",
-            hint="Add up response.usage.total_tokens, and look at the sum before each request. "
-            "See lessons/bill.py.",
-        ),
-        Stage(
-            "A helper on the same budget",
-            _helper_budget,
-            why="A helper's requests are on your bill too.",
-            hint="Keep one sum for the whole program, in the function that sends every request. "
-            "See lessons/bill.py.",
-        ),
-    ],
-)

@@ -21,13 +21,13 @@ _FEWEST = 200  # phrases of its own: small mends of first.py are all alike
 
 # From docs/solutions.md, which an installed copy does not have. The mark's name is released.
 _SOLUTION_10 = """\
-for call in reply.tool_calls:
+for call, kept in zip(reply.tool_calls, messages[-1]["tool_calls"], strict=True):
     try:
         arguments = json.loads(call.function.arguments)
         result = FUNCTIONS[call.function.name](**arguments)
     except json.JSONDecodeError as error:
         result = f"Broken JSON in {call.function.arguments}: {error}"
-        call.function.arguments = "{}"
+        kept["function"]["arguments"] = "{}"
     except Exception as error:
         result = repr(error)
     messages.append({"role": "tool", "tool_call_id": call.id, "content": result})

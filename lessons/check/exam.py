@@ -1,40 +1,30 @@
-"""Conversations between the stages and a learner's program, with the stage as the model."""
+"""The conversation between one stage and a learner's program, with the stage as the model."""
 
 import contextlib
 import queue
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import agent
 from agent import Json
 from lessons._shared.server import CHAT, ONLY_CHAT, Inbox, Raw, Request, failure, serve
-from lessons.check import replies, rules
+from lessons.check import causes, replies, rules
 from lessons.check.program import MAX_OUTPUT, Program, Wrapper
 from lessons.check.project import Project
 from lessons.check.rules import Mistake
 
 _ECHOED = (
     "You sent the broken arguments back as they came. That passes here, but some real servers, "
-    'such as Ollama, refuse it. To suit them, set call.function.arguments = "{}" when it is broken.'
+    'such as Ollama, refuse it. To suit them, set the "arguments" of that call in your list of '
+    'messages to "{}".'
 )
 _PAUSED = (
     "Your program asks for input when its work is done. That passes here, but it ends in EOFError "
     "whenever a script runs it."
 )
-
-# These have nothing to do with the stage, so its why and its hint would mislead.
-_COMMON_CRASHES = {
-    "EOFError": (
-        "Nobody is at the keyboard.",
-        "The question is sys.argv[1]. Use no input() for it, and catch EOFError at any other.",
-    ),
-    "ModuleNotFoundError": (
-        "Your program runs on the same Python as this check.",
-        "Install that library for it, with python -m pip install.",
-    ),
-}
 
 
 class Exam(contextlib.ExitStack):
@@ -42,74 +32,85 @@ class Exam(contextlib.ExitStack):
 
     def __init__(self, path: Path, timeout: float, wrapper: Wrapper | None = None) -> None:
         super().__init__()
-        self.steps = 0  # how many requests have come, in this run
-        self.has_started = False  # has any request ever come?
         self.note = ""  # advice that costs no marks
-        self.errors: dict[str, str] = {}  # what it has said of each kind of failure
-        self.request: Json = {}  # the latest
+        self.is_probing = False  # set it when only the stage's own probe could end the program
         self._path = path
         self._timeout = timeout
         self._wrapper = wrapper
-        self._folder: Path | None = None
+        self._folder = path.absolute().parent
         self._run = contextlib.ExitStack()
 
-    def project(self, files: dict[str, str]) -> Project:
-        """Make a throwaway project. For the rest of the stage, the program runs in it."""
-        project = self.enter_context(Project(files))
-        self._folder = project.folder
-        self.callback(setattr, self, "_folder", None)
-        return project
+    def make_project(self, files: dict[str, str]) -> None:
+        """For the rest of the stage, the program runs in a throwaway project."""
+        self.project = self.enter_context(Project(files))
+        self._folder = self.project.folder
 
     # ---- Playing the model ----
 
-    def ask(self, question: str, decoy: str = "", typed: str | None = "") -> None:
+    def ask(
+        self,
+        question: str,
+        typed: str | None = "",
+        decoy: str = "",
+        is_chat: bool = False,
+        **variables: str,
+    ) -> None:
         """Start the program afresh, and wait for its first request. For `decoy`, see decoy.py.
 
         `typed` is all of its standard input. With None, the stage will call `program.type` later.
         """
         self._run.close()
         self.push(self._run)
-        self.steps = 0
-        self.note = ""
+        self.steps = 0  # how many requests have come
         self.tokens = 18  # the usage that each response reports
         self.question = question
-        self.visits: list[str] = []  # the addresses of our pages that it has fetched
+        self.request: Json = {"messages": []}  # the latest
+        self.exchange: list[str] = []  # in short, for a report
+        self.wrong_setting: Mistake | None = None
+        self.visits: dict[str, str] = {}  # each address fetched, with what it had just printed
         self._pages: dict[str, str] = {}
         self._calls: list[Json] = []
+        self._job = ""  # the id of the call of delegate, while we are the helper's model
         self._stray = ""  # the last request that was not for our model
 
         self._inbox = Inbox()
         self._url = self._run.enter_context(serve(self._inbox))
-        program = Program(self._path, question, self._url, decoy, self._folder, self._wrapper)
-        self.program = self._run.enter_context(program)
+        self.program = self._run.enter_context(Program(self._path, self._wrapper))
+        arguments = [] if is_chat else [question]
+        self.program.start(arguments, self._url, self._folder, decoy, **variables)
         if typed is not None:
-            program.type(typed)
+            self.program.type(typed)
 
         expected = "a request to OPENAI_BASE_URL + /chat/completions"
         if self._wait(expected):
-            rules.check_messages(self.messages, question, [])
+            self.check_history()
         elif self._stray:
             raise Mistake(
                 expected,
                 f"{self._stray}, which was refused",
                 why="Every provider has its own address. This one speaks only Chat Completions.",
-                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1. "
-                "With the library, call client.chat.completions.create.",
+                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1, and call "
+                f"client.chat.completions.create. {causes.VARIABLES}",
             )
         else:
             raise self._ended(expected)
 
-    def call(self, *calls: Json, may_stop: bool = False, text: str | None = None) -> list[str]:
-        """Reply with calls. Return their results, or none if the program may stop and does."""
-        self.send(*calls, text=text)
-        return self.results(*calls, may_stop=may_stop)
+    def call(self, *calls: Json, text: str | None = None, is_offered: bool = True) -> list[str]:
+        """Reply with calls, and return their results."""
+        self.send(*calls, text=text, is_offered=is_offered)
+        return self.results(*calls)
+
+    def call_one(self, call: Json) -> str:
+        return self.call(call)[0]
 
     def answer(self, text: str) -> None:
         """Reply with an answer. The program must print it, and end."""
         # The number cannot be guessed, and a printed dict or object would escape one of the quotes.
         answer = f'{text}. That\'s reply "{random.randint(10_000, 99_999)}".'
         self.send(text=answer)
+        self.expect_end(answer)
 
+    def expect_end(self, answer: str) -> None:
         expected = f"this printed on standard output, and then exit status 0: {answer}"
         if self._wait(expected):
             raise Mistake(
@@ -121,64 +122,74 @@ class Exam(contextlib.ExitStack):
         is_printed = answer in " ".join(self.program.output().split())  # lines may be wrapped
         if is_printed and self.program.wanted_input():
             self.note = _PAUSED
-        elif self.program.status() != 0:
-            raise self._ended(expected)
-        elif not is_printed:
+        elif self.program.crashed():
+            raise causes.early_end(expected, self.program, self.steps)
+        elif not is_printed or self.program.status() != 0:
             raise Mistake(
                 expected,
-                self.program.describe_output(),
-                why="A server wraps the answer in JSON. Your user wants just the text.",
-                hint="Print the content of the last reply: not the whole reply, nor a result.",
+                self.program.describe_end(),
+                why="Your user wants just the text, and a script wants to know that all went well.",
+                hint="Print the content of the last reply: not the whole reply, nor a result. "
+                "Then let the program end.",
             )
 
-    def delegate(self, task: str) -> Callable[[str], str]:
-        """Call delegate, and go on as the helper's model. Return a function for its answer.
-
-        That function goes back to the first conversation, and returns the result of the call.
-        """
+    def delegate(self, task: str) -> str:
+        """Call delegate, and go on as the helper's model. Return the id of that call."""
         call = replies.call("delegate", task=task)
         self.send(call)
-        first_conversation = self.question, self._calls
+        self._first_conversation = self.question, self._calls
         self.question, self._calls = task, []
+        self._job = call["id"]
         self.next_request("the helper's first request")
-        if call["id"] in rules.results_in(self.messages):
-            result = rules.results_in(self.messages)[call["id"]]
-            raise Mistake("the helper's first request", f"the result {result!r}, with no helper")
-        rules.check_messages(self.messages, task, [])
+        self.check_history()
+        return str(call["id"])
 
-        def hand_back(answer: str) -> str:
-            self.send(text=answer)
-            self.question, self._calls = first_conversation
-            return self.results(call)[0]
-
-        return hand_back
+    def hand_back(self, answer: str, finish: str = "") -> str:
+        """Give the helper's answer, and return the result of delegate."""
+        self.send(text=answer, finish=finish)
+        self.question, self._calls = self._first_conversation
+        self._job = ""
+        return self.results(self._calls[-1])[0]
 
     # ---- The halves of `call`, for a stage that must look in between ----
 
-    def send(self, *calls: Json, text: str | None = None, is_offered: bool = True) -> None:
+    def send(
+        self, *calls: Json, text: str | None = None, is_offered: bool = True, finish: str = ""
+    ) -> None:
         for call in calls if is_offered else []:
             rules.check_tools(self.request, call["function"]["name"])
         self._calls += calls
+        response = replies.response_to(self.request, text, calls, self.tokens, finish)
+        self.respond(response, *filter(None, [text, *map(_in_short, calls)]))
         self._has_remark = bool(calls and text)
-        self._respond(replies.response_to(self.request, text, list(calls), self.tokens))
 
-    def results(self, *calls: Json, may_stop: bool = False) -> list[str]:
-        made = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls]
-        expected = f"request {self.steps + 1}, with a result for {' and '.join(made)}"
-        if not self.next_request(expected, may_stop):
-            return []
-        rules.check_messages(self.messages, self.question, self._calls)
-        results = rules.results_in(self.messages)
-        return [results[call["id"]] for call in calls]
+    def respond(self, response: Raw, *in_short: str) -> None:
+        for each in in_short:
+            self._note_down("reply", each)
+        self._has_remark = False
+        self._respond(response)
 
-    def next_request(self, expected: str, may_stop: bool = False) -> bool:
-        """Wait for a request, whatever it holds. Return False if the program may stop and does."""
+    def results(self, *calls: Json) -> list[str]:
+        made = " and ".join(map(_in_short, calls))
+        self.next_request(f"request {self.steps + 1}, with a result for {made}")
+        self.check_history(self._calls)
+        return [self.all_results[call["id"]] for call in calls]
+
+    def check_history(self, calls: Sequence[Json] = ()) -> None:
+        """The latest request must hold the question, and these calls with their results."""
+        if self._job in self.all_results:
+            raise Mistake(
+                "a request from the helper",
+                f"one from the first conversation, with the result {self.all_results[self._job]!r}",
+                why="The helper did not start, or it stopped before it had an answer.",
+                hint="delegate must run your loop, for 8 requests or more. Start from that result.",
+            )
+        rules.check_messages(self.messages, self.question, calls)
+
+    def next_request(self, expected: str) -> None:
+        """Wait for a request, whatever it holds."""
         if self._wait(expected):
-            return True
-        if may_stop:
-            self._check_last_words()
-            self.note = f"It stopped after {self.steps} requests."
-            return False
+            return
         if self._has_remark and self.program.status() == 0:
             raise Mistake(
                 expected,
@@ -187,6 +198,28 @@ class Exam(contextlib.ExitStack):
                 hint="Leave the loop when a reply has no tool_calls, not when it has content.",
             )
         raise self._ended(expected)
+
+    def gives_up(self, is_failure: bool = False) -> bool:
+        """Wait for a request, or for the end. A program that ends here must say why."""
+        expected = f"a message that it gave up, after request {self.steps}"
+        if self._wait(expected):
+            return False
+        if self.program.crashed():
+            raise causes.early_end(expected, self.program, self.steps)
+        if is_failure and self.program.status() == 0:
+            raise Mistake(f"{expected}, and an exit status other than 0", "exit status 0")
+
+        # A trace prints the same words at every step. To say that it gives up takes a new one.
+        after = self.program.since_last_request()
+        after = re.sub(r"(?m)^.{0,16}\bNone\s*$", "", after)  # "Answer: None" does not say so
+        if _words(after) <= _words(self.program.before_last_request()):
+            raise Mistake(
+                expected,
+                self.program.describe_end(),
+                why="Your user cannot tell a run that gave up from one that worked, or broke.",
+                hint='Say that it stops here, and why, as in sys.exit("Stopped, because ...")',
+            )
+        return True
 
     def watch(self, is_enough: Callable[[str], bool]) -> str:
         """Return what it shows after our reply, once that is enough or it goes on or stalls."""
@@ -203,11 +236,17 @@ class Exam(contextlib.ExitStack):
     def messages(self) -> list[Json]:
         return list(self.request["messages"])
 
-    def allows_calls(self) -> bool:
-        return rules.offers_calculate(self.request)
+    @property
+    def text(self) -> str:
+        """All that a model would read in the latest request."""
+        return rules.all_text(self.messages)
 
-    def called_decoy(self) -> bool:
-        return self.program.called_decoy()
+    @property
+    def all_results(self) -> dict[str, str]:
+        return rules.results_in(self.messages)
+
+    def offers(self, name: str) -> bool:
+        return rules.offers(self.request, name)
 
     def publish(self, name: str, text: str) -> str:
         """Put a web page on our own server, and return its URL."""
@@ -219,10 +258,11 @@ class Exam(contextlib.ExitStack):
     def _wait(self, expected: str) -> bool:
         """Take the next request for the model. Return False if the program ends first."""
         deadline = time.monotonic() + self._timeout
+        came = f"a wait of {self._timeout:g} seconds"
         while time.monotonic() < deadline:
-            if self.program.output_size() > MAX_OUTPUT:
-                came = f"over {MAX_OUTPUT:,} bytes of output, so the program was stopped"
-                raise Mistake(expected, came, hint="Look for a loop that prints and never ends.")
+            if sum(self.program.sizes()) > MAX_OUTPUT:
+                came = f"over {MAX_OUTPUT:,} bytes of output"
+                break
             try:
                 request = self._inbox.get(timeout=0.01)
             except queue.Empty:
@@ -235,63 +275,55 @@ class Exam(contextlib.ExitStack):
             request.respond(self._page_for(request))
         raise Mistake(
             expected,
-            f"a wait of {self._timeout:g} seconds, so the program was stopped",
-            hint="Look for a loop with no way out. On a slow computer, raise --timeout.",
+            f"{came}, so the program was stopped",
+            why="It neither sent a request nor ended.",
+            hint="Look for a loop with no way out, or a wait for input. On a slow computer, raise "
+            "--timeout.",
         )
 
     def _page_for(self, request: Request) -> Raw:
         if request.address not in self._pages:
             self._stray = request.address
             return failure(404, ONLY_CHAT)
-        self.visits.append(request.handler.path)
+        self.visits[request.handler.path] = self.program.since_last_request()
         return Raw(self._pages[request.address].encode(), content_type="text/plain; charset=utf-8")
 
     def _accept(self, request: Request) -> None:
         self._respond = request.respond
         self._run.callback(request.respond, failure(400, "the stage is over"))  # frees its thread
         self.steps += 1
-        self.has_started = True
         self.program.mark_step()
 
+        earlier = self.messages
         self.request = rules.read_request(request.body)
-        authorization = request.handler.headers.get("Authorization", "")
-        rules.check_settings(self.request, authorization, self.program.model, self.program.key)
-        rules.check_shapes(self.messages)
+        self.exchange.append(f"request {self.steps}: {len(self.messages)} message(s)")
+        for message in self.messages:
+            rules.check_shape(message)
+            if message not in earlier and message["role"] != "assistant":
+                self._note_down(f"  new {message['role']}", rules.all_text([message]))
         for call in rules.calls_in(self.messages):
             if not isinstance(rules.parse(call["function"]["arguments"]), dict):
                 self.note = _ECHOED
 
-    # ---- How it ended ----
+        # A setting that is wrong from the start costs one mark, in stage 1.1.
+        authorization = request.handler.headers.get("Authorization", "")
+        wrong = rules.wrong_setting(self.request, authorization, self.program)
+        if self.steps == 1:
+            self.wrong_setting = wrong
+        elif wrong and not self.wrong_setting:
+            raise wrong
 
-    def _check_last_words(self) -> None:
-        """A trace prints the same words at every step. To say that it gives up takes a new one."""
-        expected = f"a message that it gave up, after request {self.steps}"
-        if self.program.crashed():
-            raise Mistake(
-                expected,
-                self.program.describe_end(),
-                why="That is a crash, and your user will take it for one.",
-                hint="Mend that line. It runs only when you give up, so it is easy to miss.",
-            )
-        before, after = self.program.last_two_steps()
-        after = re.sub(r"(?m)^.{0,16}\bNone\s*$", "", after)  # "Answer: None" does not say so
-        if _words(after) <= _words(before):
-            raise Mistake(
-                expected,
-                self.program.describe_end(),
-                why="Your user cannot tell a run that gave up from one that worked, or broke.",
-                hint='Say so, and why, as in sys.exit("No answer after 8 steps.")',
-            )
+    def _note_down(self, who: str, text: str) -> None:
+        self.exchange.append(agent.cut(f"{who}: {' '.join(text.split())}", 56))
 
     def _ended(self, expected: str) -> Mistake:
-        mistake = Mistake(expected, self.program.describe_end())
-        for error, (why, hint) in _COMMON_CRASHES.items():
-            if error in mistake.came:
-                mistake.why, mistake.hint = why, hint
-        if "SyntaxError" in mistake.came and self.steps == 0:
-            mistake.why = "Python could not read your file, so none of it ran."
-            mistake.hint = "Mend the code, and save the file as UTF-8."
-        return mistake
+        if self.is_probing:
+            return Mistake(expected, self.program.describe_end())
+        return causes.early_end(expected, self.program, self.steps)
+
+
+def _in_short(call: Json) -> str:
+    return "{name} {arguments}".format(**call["function"])
 
 
 def _words(text: str) -> set[str]:

@@ -27,40 +27,35 @@ _ACCIDENT = r"(?m)^(Name|UnboundLocal|Attribute|Type|Index|Key|ZeroDivision)Erro
 
 
 class Program(contextlib.ExitStack):
-    def __init__(
-        self,
-        path: Path,
-        question: str,
-        url: str,
-        decoy_name: str = "",
-        folder: Path | None = None,
-        wrapper: Wrapper | None = None,
-    ) -> None:
-        """It runs in `folder`, or else in its own."""
+    def __init__(self, path: Path, wrapper: Wrapper | None) -> None:
         super().__init__()
         self.key = f"made-up-{secrets.token_hex(8)}"
         self.model = f"scripted-{secrets.token_hex(2)}"
-        self._path = path.absolute()
-        self._marks = [(0, 0)]  # how much it had written to each stream, at each request
-
-        environment = scripted_environment(url)
-        environment.update(OPENAI_API_KEY=self.key, OPENAI_MODEL=self.model)
-        folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
-        environment["PATH"] = os.pathsep.join(folders)
+        self.path = path.absolute()
+        self._wrapper = wrapper
+        self._marks = [[0, 0]]  # how much it had written to each stream, at each request
 
         # Files, since a pipe would stall the program when it was full.
         logs = self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        self._stdout = Path(logs, "stdout")
-        self._stderr = Path(logs, "stderr")
+        self._logs = Path(logs, "stdout"), Path(logs, "stderr")
+
+    def start(
+        self, arguments: list[str], url: str, folder: Path, decoy_name: str, **variables: str
+    ) -> None:
+        self.is_chat = not arguments
+        environment = scripted_environment(url) | variables
+        environment.update(OPENAI_API_KEY=self.key, OPENAI_MODEL=self.model)
+        folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
+        environment["PATH"] = os.pathsep.join(folders)
+        environment["MY_HEADER"] = f"Bearer {self.key}"  # a copy, for stage 4.2 to look for
+
+        words = self._wrapper(folder) if self._wrapper else []
+        launcher = [decoy.__file__, decoy_name] if decoy_name else []
         reading, writing = os.pipe()
         self._keyboard = self.enter_context(open(writing, "wb", buffering=0))
-
-        folder = folder or self._path.parent
-        words = wrapper(folder) if wrapper else []
-        launcher = [decoy.__file__, decoy_name] if decoy_name else []
-        with open(reading) as stdin, self._stdout.open("w") as out, self._stderr.open("w") as err:
+        with open(reading) as stdin, self._logs[0].open("w") as out, self._logs[1].open("w") as err:
             self._process = subprocess.Popen(
-                [*words, sys.executable, *launcher, self._path, question],
+                [*words, sys.executable, *launcher, self.path, *arguments],
                 cwd=folder,
                 env=environment,
                 stdin=stdin,
@@ -79,31 +74,28 @@ class Program(contextlib.ExitStack):
         """Return the exit status, or None while it runs."""
         return self._process.poll()
 
-    def output_size(self) -> int:
-        return sum(self._sizes())
+    # ---- What it has printed ----
+
+    def sizes(self) -> list[int]:
+        return [_size(log) for log in self._logs]
 
     def mark_step(self) -> None:
-        self._marks.append(self._sizes())
-
-    def _sizes(self) -> tuple[int, int]:
-        return _size(self._stdout), _size(self._stderr)
-
-    def since_last_request(self) -> str:
-        out, error = self._marks[-1]
-        return _read(self._stdout, out) + _read(self._stderr, error)
-
-    def last_two_steps(self) -> tuple[str, str]:
-        """Return all that it wrote between its last two requests, and all that it wrote after."""
-        (out_start, error_start), (out_end, error_end) = self._marks[-2:]
-        out = _read(self._stdout, out_start, out_end)
-        errors = _read(self._stderr, error_start, error_end)
-        return out + errors, self.since_last_request()
-
-    def called_decoy(self) -> bool:
-        return decoy.ALARM in _read(self._stderr)
+        self._marks.append(self.sizes())
 
     def output(self) -> str:
-        return _read(self._stdout)
+        return _read(self._logs[0])
+
+    def errors(self) -> str:
+        return _read(self._logs[1])
+
+    def since_last_request(self) -> str:
+        return "".join(map(_read, self._logs, self._marks[-1]))
+
+    def before_last_request(self) -> str:
+        """Return all that it wrote between its last two requests."""
+        return "".join(map(_read, self._logs, self._marks[-2], self._marks[-1]))
+
+    # ---- How it ended ----
 
     def wanted_input(self) -> bool:
         """Did it die of asking for a line, when there was none?"""
@@ -111,35 +103,41 @@ class Program(contextlib.ExitStack):
 
     def crashed(self) -> bool:
         """Did it die of an exception that it did not mean to raise?"""
-        frame = self._last_frame()
-        if not frame or self.wanted_input():
+        if not self._last_frame() or self.wanted_input():
             return False
-        return bool(re.search(_ACCIDENT, frame)) or not re.search(r"\b(raise|assert)\b", frame)
+        is_raised = re.search(r"\b(raise|assert)\b", self.place_of_error()[1])
+        return bool(re.search(_ACCIDENT, self._last_frame())) or not is_raised
 
     def _last_frame(self) -> str:
-        errors = _read(self._stderr, self._marks[-1][1])
+        errors = _read(self._logs[1], self._marks[-1][1])
         if self.status() == 0 or "Traceback (most recent call last)" not in errors:
             return ""
         return errors.rpartition('  File "')[2]
 
-    def describe_output(self) -> str:
-        last_lines = self.output().strip().splitlines()[-3:]
-        if not last_lines:
-            return "nothing on standard output"
-        return "\n".join(["output that ends:", *last_lines])
+    def place_of_error(self) -> tuple[str, str]:
+        """Return the last place in a traceback that is in the learner's own files, and its code."""
+        folder = re.escape(os.path.join(self.path.parent, ""))
+        own_file = rf'"{folder}(?!.*\b[Ll]ib\b.*")(.*)"'  # a virtual environment may lie there too
+        places = re.findall(rf"File {own_file}, (line \d+).*\n +(.*)", self.errors())
+        if not places:
+            return "the place that it names", ""
+        name, line, code = places[-1]
+        return f"{line} of {name}", code
 
     def describe_end(self) -> str:
         end = f"the end of the program, with exit status {self.status()} and"
-        errors = _read(self._stderr).strip()
+        place, code = self.place_of_error()
+        errors = last_lines(self.errors(), 1)
         if self.status() == 0 or not errors:
-            return f"{end} {self.describe_output()}"
+            output = last_lines(self.output(), 2)
+            return f"{end} output that ends:\n{output}" if output else f"{end} no standard output"
+        if code:
+            return f"{end} an error at {place}:\n{code}\n{errors}"
+        return f"{end} this error:\n{errors}"
 
-        # Of a traceback, show the last place that is in the learner's own file, and the cause.
-        places = re.findall(rf'File "{re.escape(str(self._path))}", (line \d+).*\n +(.*)', errors)
-        if places:
-            line, code = places[-1]
-            return f"{end} an error at {line}:\n{code}\n{errors.splitlines()[-1]}"
-        return "\n".join([f"{end} this error:", *errors.splitlines()[-3:]])
+
+def last_lines(text: str, count: int) -> str:
+    return "\n".join(text.strip().splitlines()[-count:])
 
 
 def _size(path: Path) -> int:

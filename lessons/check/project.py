@@ -17,7 +17,7 @@ class Project(contextlib.ExitStack):
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text(text, "utf-8", newline="\n")
 
-    def text(self, name: str) -> str | None:
+    def text(self, name: str | Path) -> str | None:
         """Return None if there is no such file. Either kind of line ending is read as \\n."""
         path = self.folder / name
         return path.read_text("utf-8", errors="replace") if path.is_file() else None
@@ -26,5 +26,5 @@ class Project(contextlib.ExitStack):
         with contextlib.suppress(OSError):  # Windows lets few users make one
             (self.folder / name).symlink_to(self.folder / target)
 
-    def is_empty(self) -> bool:
-        return not any(self.folder.iterdir())
+    def holds(self, text: str) -> bool:
+        return any(text in (self.text(path) or "") for path in self.folder.rglob("*"))

@@ -2,51 +2,61 @@
 
 import json
 import random
+from collections.abc import Sequence
 
 from agent import Json
 from lessons._shared.server import Raw
 
+STREAM = "text/event-stream"
 
-def call(name: str, /, **arguments: str) -> Json:
+
+def call(name: str, /, **arguments: str | int) -> Json:
     function = {"name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
     id = f"call_{random.randint(10**7, 10**8 - 1)}"
     return {"id": id, "type": "function", "function": function}
 
 
-def response_to(request: Json, text: str | None, calls: list[Json], tokens: int) -> Raw:
-    """`tokens` is the usage to report."""
-    message: Json = {"role": "assistant", "content": text}
-    if calls:
-        message["tool_calls"] = calls
-    finish = "tool_calls" if calls else "stop"
+def response_to(
+    request: Json, text: str | None, calls: Sequence[Json], tokens: int, finish: str = ""
+) -> Raw:
+    """`tokens` is the usage to report. The body of a stream is a list of its events."""
+    finish = finish or ("tool_calls" if calls else "stop")
     written = tokens // 3
-    usage = {"prompt_tokens": tokens - written, "completion_tokens": written}
-    usage["total_tokens"] = tokens
+    usage = dict(prompt_tokens=tokens - written, completion_tokens=written, total_tokens=tokens)
     envelope: Json = {"id": "scripted", "created": 0, "model": request["model"]}
 
     if not request.get("stream"):
+        message: Json = {"role": "assistant", "content": text}
+        if calls:
+            message["tool_calls"] = calls
         choice = {"index": 0, "message": message, "finish_reason": finish}
         response = envelope | {"object": "chat.completion", "choices": [choice], "usage": usage}
         return Raw(json.dumps(response).encode())
 
-    choices: list[Json] = [
-        {"index": 0, "delta": each, "finish_reason": None} for each in _deltas(text, calls)
-    ]
-    choices.append({"index": 0, "delta": {}, "finish_reason": finish})
     envelope["object"] = "chat.completion.chunk"
-    chunks: list[Json] = [envelope | {"choices": [choice]} for choice in choices]
-    chunks[-1]["usage"] = usage
-    body = "".join(f"data: {event}\n\n" for event in [*map(json.dumps, chunks), "[DONE]"])
-    return Raw(body.encode(), content_type="text/event-stream")
+    chunks = [*map(_chunk, _deltas(text or "", calls)), _chunk({}, finish)]
+    match request:
+        case {"stream_options": {"include_usage": True}}:
+            chunks.append({"choices": [], "usage": usage})
+    events = [f"data: {json.dumps(envelope | chunk)}\n\n".encode() for chunk in chunks]
+    return Raw([*events, b"data: [DONE]\n\n"], content_type=STREAM)
 
 
-def _deltas(text: str | None, calls: list[Json]) -> list[Json]:
-    """The same reply, a character at a time."""
+def _chunk(delta: Json, finish: str | None = None) -> Json:
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def _deltas(text: str, calls: Sequence[Json]) -> list[Json]:
     deltas: list[Json] = [{"role": "assistant"}]
-    deltas += [{"content": character} for character in text or ""]
+    deltas += [{"content": piece} for piece in _pieces(text)]
     for index, whole in enumerate(calls):
         function = whole["function"]
         pieces = [whole | {"function": function | {"arguments": ""}}]
-        pieces += [{"function": {"arguments": character}} for character in function["arguments"]]
+        pieces += [{"function": {"arguments": piece}} for piece in _pieces(function["arguments"])]
         deltas += [{"tool_calls": [piece | {"index": index}]} for piece in pieces]
     return deltas
+
+
+def _pieces(text: str) -> list[str]:
+    size = len(text) // 3 + 1
+    return [text[start : start + size] for start in range(0, len(text), size)]

@@ -1,11 +1,13 @@
 """What a request must look like. Whatever OpenAI's format allows is allowed here."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agent import Json, as_text
 from lessons._shared import pairing
+from lessons.check.program import Program
 
 _PARAMETERS = {
     "calculate": ["expression"],
@@ -15,6 +17,8 @@ _PARAMETERS = {
     "remember": ["fact"],
     "delegate": ["task"],
     "fetch": ["url"],
+    "write": ["path", "content"],
+    "search": ["text"],
 }
 
 
@@ -49,66 +53,66 @@ def parse(text: str | bytes) -> Any:
         return None
 
 
-def check_settings(request: Json, authorization: str, model: str, key: str) -> None:
-    if request["model"] != model:
-        raise Mistake(
-            f"the model {model!r}, which is in OPENAI_MODEL",
+def wrong_setting(request: Json, authorization: str, program: Program) -> Mistake | None:
+    if request["model"] != program.model:
+        return Mistake(
+            f"the model {program.model!r}, which is in OPENAI_MODEL",
             f"the model {request['model']!r}",
             why="Each provider has its own names, and refuses any other.",
             hint='Send os.environ["OPENAI_MODEL"] as the model.',
         )
-    if authorization.lower().split() != ["bearer", key]:
-        raise Mistake(
+    if authorization.lower().split() != ["bearer", program.key]:
+        return Mistake(
             "the header Authorization: Bearer, and then the key that is in OPENAI_API_KEY",
             "something else in that header" if authorization else "no such header",
             why="A provider refuses a request without your key, with HTTP 401.",
             hint='Send "Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]. The library does '
             "that by itself, if you give it no other key.",
         )
+    return None
+
+
+def offered(request: Json) -> dict[str, Json]:
+    """Return the schema of each tool's parameters, by the tool's name. A broken one is empty."""
+    tools = request.get("tools")
+    if not isinstance(tools, list) or request.get("tool_choice") == "none":
+        return {}
+    schemas: dict[str, Json] = {}
+    for tool in tools:
+        match tool:
+            case {"type": "function", "function": {"name": str(name)} as function}:
+                match function.get("parameters"):
+                    case {"type": "object", "properties": dict()} as schema:
+                        schemas[name] = schema
+                    case _:
+                        schemas[name] = {"properties": {}}
+    return schemas
 
 
 def offers(request: Json, name: str) -> bool:
-    tools = request.get("tools")
-    if not isinstance(tools, list) or request.get("tool_choice") == "none":
-        return False
-    for tool in tools:
-        match tool:
-            case {"type": "function", "function": {"parameters": schema} as function}:
-                if function.get("name") == name and _has_parameters(schema, _PARAMETERS[name]):
-                    return True
-    return False
+    properties = offered(request).get(name, {}).get("properties", {})
+    return all("string" in as_text(properties.get(each)) for each in _PARAMETERS[name])
 
 
-def _has_parameters(schema: Any, names: list[str]) -> bool:
-    match schema:
-        case {"type": "object", "properties": dict(properties)}:
-            return all(isinstance(properties.get(name), dict) for name in names)
-    return False
+def check_tools(request: Json, name: str) -> None:
+    if offers(request, name):
+        return
+    schemas = offered(request)
+    tools = [f"{tool}({', '.join(schema['properties'])})" for tool, schema in schemas.items()]
+    properties = {each: {"type": "string"} for each in _PARAMETERS[name]}
+    parameters = {"type": "object", "properties": properties}
+    shape = {"type": "function", "function": {"name": name, "parameters": parameters}}
+    fault = f"{name} lacks a string parameter" if name in schemas else f"{name} is missing"
+    raise Mistake(
+        f"the tool {name}({', '.join(properties)}), on offer in this request",
+        f"an offer of {', '.join(tools) or 'no tools'}",
+        why="A model can call only what this very request describes. It never sees your code.",
+        hint=f"{fault}. In every request, tools must hold this, spelt just so: {as_text(shape)}",
+    )
 
 
-def offers_calculate(request: Json) -> bool:
-    return offers(request, "calculate")
-
-
-def check_tools(request: Json, name: str = "calculate") -> None:
-    if not offers(request, name):
-        offer = {field: request[field] for field in ("tool_choice", "tools") if field in request}
-        raise Mistake(
-            f"the tool {name}({', '.join(_PARAMETERS[name])}), on offer in this request",
-            as_text(offer) if offer else "a request with no tools",
-            why="A model can call only what this very request describes. It never sees your code.",
-            hint="Pass tools=[...] every time. TOOL in lessons/first.py shows the shape.",
-        )
-
-
-def check_shapes(messages: list[Any]) -> None:
-    for message in messages:
-        _check_shape(message)
-
-
-def check_messages(messages: list[Any], question: str, calls: list[Json]) -> None:
+def check_messages(messages: list[Any], question: str, calls: Sequence[Json]) -> None:
     """`calls` are those that must still be there."""
-    check_shapes(messages)
     _check_question(messages, question)
     for call in calls:
         _check_call_is_kept(messages, call)
@@ -139,7 +143,7 @@ def results_in(messages: list[Json]) -> dict[str, str]:
     return {result["tool_call_id"]: _text(result) for result in results}
 
 
-def _check_shape(message: Any) -> None:
+def check_shape(message: Any) -> None:
     match message:
         case {"role": "assistant", "tool_calls": [*calls]} if calls:
             for call in calls:
@@ -211,7 +215,7 @@ def _check_question(messages: list[Json], question: str) -> None:
             f"the question {question!r} in a user message",
             f"the user messages {as_text(asked)}",
             why="A server remembers nothing. The model knows only what is in this request.",
-            hint="Start one list with the question, sys.argv[1], and send all of it every time.",
+            hint="Put the question in a user message, and keep that message in every request.",
         )
 
 
@@ -222,7 +226,7 @@ def _check_call_is_kept(messages: list[Json], call: Json) -> None:
             f"the assistant message that made the call {call['id']}",
             f"messages without it: {_outline(messages)}",
             why="A server remembers nothing, not even its own replies.",
-            hint="Append each reply, with its tool_calls, before its results. Drop nothing.",
+            hint="Append each reply, with its tool_calls, before its results, and keep it there.",
         )
 
     name, arguments = _meaning(call)
@@ -255,8 +259,9 @@ def _unpaired(expected: str, messages: list[Json]) -> Mistake:
         expected,
         _outline(messages),
         why="A server pairs results with calls by id. OpenAI refuses a request with one left over.",
-        hint='Append the reply once. Then, for every call in it, append {"role": "tool", '
-        '"tool_call_id": the id of that call, "content": its result}.',
+        hint='Keep each reply once, and straight after it, for every call in it, {"role": "tool", '
+        '"tool_call_id": the id of that call, "content": its result}. If you ever drop a reply, '
+        "drop all of its results too.",
     )
 
 

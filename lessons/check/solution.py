@@ -1,14 +1,18 @@
-"""A small Claude Code, which passes all four chapters. Write your own before you read it.
+"""A small Claude Code, which passes all five chapters. Write your own before you read it.
 
-    python solution.py "Make the tests pass"        (works on the current folder)
+    python solution.py "Make the tests pass"        (one task, in the current folder)
+    python solution.py                              (a chat)
 
-It needs the openai library, and the variables OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL.
-The numbers in the comments are the chapters that ask for each part.
+It needs the openai library, and the variables OPENAI_BASE_URL, OPENAI_MODEL and, unless the server
+is local, OPENAI_API_KEY. A number in a comment is the stage that asks for that part.
 
-Left out: a search tool, making new files, undo, streaming, and a sandbox. A COMMAND THAT YOU
-APPROVE IS NOT CONFINED: it can read .env, and it can use the network.
+Left out: undo, saving a chat, and a sandbox. A COMMAND THAT YOU APPROVE IS NOT CONFINED: it can
+read .env, and it can use the network.
 """
 
+import contextlib
+import copy
+import difflib
 import inspect
 import json
 import operator
@@ -16,41 +20,40 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import urllib.request
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from openai import OpenAI, OpenAIError
+from openai import OpenAI
 
 Json = dict[str, Any]
 Tool = Callable[..., str]  # a tool is any function that returns text
 
-MAX_STEPS = 30
+MAX_STEPS = 25
 MAX_RESULT = 10_000  # characters
 MAX_MESSAGES = 40_000  # characters, in all of them together
 MAX_TOKENS = 200_000
 
 PROJECT = Path.cwd().resolve()
+KEY = os.getenv("OPENAI_API_KEY", "").strip() or "no-key"  # the library wants one, needed or not
+NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__"}
+DROPPED = "\n\nThe oldest steps have been dropped to make room. Read a file again if you need it."
 
-# These two belong to the whole run, so that a helper shares them.
-bill: list[int] = []  # the tokens of each response
+# These two are outside the loop, so that a helper shares them.
+bill: list[int] = []  # the tokens of each response since the user's question
 used: set[str] = set()  # the names of the tools that have returned a result
 
 
 # ---- The loop (1) ----
 
 
-def work(task: str, tools: list[Tool]) -> str:
+def work(messages: list[Json], tools: list[Tool]) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
-    messages: list[Json] = [
-        # Made only once: a server caches a request's start, and charges less if it is the same (3).
-        {"role": "system", "content": system_prompt()},
-        {"role": "user", "content": task},
-    ]
     for _ in range(MAX_STEPS):
-        make_room(messages)
+        make_room(messages)  # (3.5)
         reply = ask(messages, tools)
         messages.append(reply)
         if not reply.get("tool_calls"):
@@ -59,29 +62,33 @@ def work(task: str, tools: list[Tool]) -> str:
         for call in reply["tool_calls"]:
             result = cut(execute(call["function"], tools))
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-    sys.exit(f"No answer after {MAX_STEPS} steps.")
+    raise RuntimeError(f"no answer came in {MAX_STEPS} steps")
 
 
 def ask(messages: list[Any], tools: list[Tool]) -> Json:
-    """Send one request, and return the reply. `client` is made at the end of this file."""
-    if sum(bill) >= MAX_TOKENS:  # (3)
-        sys.exit(f"Stopped: the budget of {MAX_TOKENS:,} tokens is spent.")
-    response = client.chat.completions.create(
+    """Send one request, print the reply's text, and return the reply. `client` is an OpenAI()."""
+    if sum(bill) >= MAX_TOKENS:  # (3.6)
+        raise RuntimeError(f"the budget of {MAX_TOKENS:,} tokens is spent")
+    stream = client.chat.completions.create(
         model=os.environ["OPENAI_MODEL"],
         messages=messages,
         tools=[schema(tool) for tool in tools],
+        stream=True,  # (5.7) Without it, the reply is response.choices[0].message.to_dict().
+        stream_options={"include_usage": True},  # (5.8)
     )
-    if response.usage:
-        bill.append(response.usage.total_tokens)
-    # The reply goes back whole, since some providers add fields that they want to see again.
-    reply = response.choices[0].message.to_dict(exclude_none=True)
-    reply.setdefault("content", "")  # a reply with calls may have no text
+    with stream:
+        reply, finish_reason = receive(stream)
+    if finish_reason == "length":  # (1.8)
+        raise RuntimeError("the reply was cut off at the model's limit")
+    if not reply["content"] and not reply.get("tool_calls"):
+        raise RuntimeError("the reply was empty")
     return reply
 
 
 def execute(function: Json, tools: list[Tool]) -> str:
     """Run one call. A failure is a result too: the model reads it, and can try again."""
     name, text = function["name"], function["arguments"]
+    show(f"> {name} {text[:200]}")  # (5.4)
     try:
         arguments = json.loads(text)
     except ValueError as error:
@@ -93,20 +100,23 @@ def execute(function: Json, tools: list[Tool]) -> str:
     if name not in offered:
         return f"Error: there is no such tool. Use one of: {', '.join(offered)}"
 
-    print(name, repr(arguments)[:80], file=sys.stderr)
     try:
         result = offered[name](**arguments)
     except Exception as error:
         return f"Error: {type(error).__name__}: {error}"
-    used.add(name)
+    used.add(name)  # (4.6)
     return result
 
 
 def schema(tool: Tool) -> Any:
     """Describe a function to the model: its name, its docstring and its parameters."""
-    names = list(inspect.signature(tool).parameters)
-    properties = {name: {"type": "string"} for name in names}
-    parameters = {"type": "object", "properties": properties, "required": names}
+    properties = {}
+    required = []
+    for name, parameter in inspect.signature(tool).parameters.items():
+        properties[name] = {"type": "integer" if parameter.annotation is int else "string"}
+        if parameter.default is parameter.empty:
+            required.append(name)
+    parameters = {"type": "object", "properties": properties, "required": required}
     function = {"name": tool.__name__, "description": tool.__doc__, "parameters": parameters}
     return {"type": "function", "function": function}
 
@@ -124,57 +134,72 @@ def calculate(expression: str) -> str:
 # ---- Files and commands (2) ----
 
 
-def read(path: str) -> str:
-    """Return the text of a file in the project."""
-    return inside(path).read_text(encoding="utf-8")
+def read(path: str, start: int = 1) -> str:
+    """Return the text of a file in the project. For more of a long one, give a line as start."""
+    lines = load(path).splitlines(keepends=True)
+    first = max(int(start), 1)  # a model may send "5" for 5
+    text = ""
+    for number, line in enumerate(lines[first - 1 :], first):
+        if text and len(text + line) > MAX_RESULT - 100:  # (5.3) The 100 is room for the mark.
+            return f"{text}[Cut. For the rest, read again with start={number}.]"
+        text += line
+    return text or f"[The file has {len(lines)} lines.]"
 
 
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new."""
-    text = read(path)
-    if old not in text:
+    before = load(path)
+    if old not in before:
         raise ValueError("old is not in the file. Read it again, and copy old exactly.")
-    if text.find(old) != text.rfind(old):  # its first place is not its last
+    if before.find(old) != before.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
+    after = before.replace(old, new)
 
-    # Windows ends a line with \r\n, which `read` has turned into \n. Put back what the file had.
+    # Windows ends a line with \r\n, which `load` has turned into \n. Put back what the file had.
     ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"
-    data = text.replace(old, new).replace("\n", ending).encode()
-    inside(path).write_bytes(data)
+    inside(path).write_bytes(after.replace("\n", ending).encode())
+    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
+    show("\n".join(diff))  # (5.4)
     return "Edited."
 
 
 def run(command: str) -> str:
     """Run a shell command in the project, if the user agrees. Return its output and status."""
     approve("Run", command)
+    # A command gets a copy of our variables, and could print them. So leave the key out (4.2).
+    environment = {name: value for name, value in os.environ.items() if not holds_key(value)}
 
-    # A command gets a copy of our variables, and could print them. So leave the key out (4).
-    key = os.environ["OPENAI_API_KEY"]
-    environment = {name: value for name, value in os.environ.items() if value != key}
-    done = subprocess.run(
-        command,
-        shell=True,
-        env=environment,
-        stdin=subprocess.DEVNULL,  # the keyboard is for the user's answers
-        capture_output=True,
-        errors="replace",
-        timeout=60,
-    )
-    return f"{done.stdout}{done.stderr}\nExit status {done.returncode}"
+    # With a pipe in place of this file, we would wait for every program that the command starts.
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        done = subprocess.run(
+            command,
+            shell=True,
+            env=environment,
+            stdin=subprocess.DEVNULL,  # the keyboard is for the user's answers
+            stdout=output,
+            stderr=output,
+            timeout=60,
+        )
+        output.seek(0)
+        return f"{output.read()}\nExit status {done.returncode}"
+
+
+def load(path: str) -> str:
+    return inside(path).read_text(encoding="utf-8")
 
 
 def inside(path: str) -> Path:
     file = (PROJECT / path).resolve()  # follows ".." and links, so we judge where it really leads
     if not file.is_relative_to(PROJECT):
         raise PermissionError(f"{path} is outside the project")
-    if file.name.lower().startswith(".env"):  # (4)
-        raise PermissionError(f"{path} holds secrets")
+    if is_closed(file):  # (4.1)
+        raise PermissionError(f"{path} is closed, since it may hold secrets")
     return file
 
 
 def approve(verb: str, what: str) -> None:
     """Raise unless the user says yes."""
-    # !r spells out a character such as \r, which on a terminal would hide the text before it (4).
+    # !r spells out a character such as \r, which on a terminal would hide the text before it (4.4).
     print(f"{verb} {what!r}? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip() != "y":
         raise PermissionError("the user did not allow it")
@@ -183,25 +208,24 @@ def approve(verb: str, what: str) -> None:
 # ---- Context (3) ----
 
 
-def system_prompt() -> str:
-    parts = [f"You are a coding agent on {sys.platform}. Read before you edit, and then test."]
+def system_message() -> Json:
+    """Make it once: a server caches a request's start, and charges less if it is the same (3.3)."""
+    parts = [
+        f"You are a coding agent on {sys.platform}, in the user's project. Use your tools to do "
+        "the work yourself. Read a file before you edit it, and then run the tests."
+    ]
     for name in ("AGENTS.md", "MEMORY.md"):
         if (PROJECT / name).is_file():
-            parts.append(f"From {name}:\n{read(name)}")
-    return "\n\n".join(parts)
+            parts.append(f"From {name}:\n{load(name)}")
+    return {"role": "system", "content": "\n\n".join(parts)}
 
 
 def remember(fact: str) -> str:
     """Save one short fact for later runs, such as a preference of the user's."""
     with inside("MEMORY.md").open("a", encoding="utf-8") as file:
         file.write(f"- {fact}\n")
-    print(f"Added to MEMORY.md: {fact!r}", file=sys.stderr)  # a web page may have dictated it
+    show(f"Added to MEMORY.md: {fact}")  # all of it, since a web page may have dictated it
     return "Saved."
-
-
-def delegate(task: str) -> str:
-    """Have a helper look into something, and get its answer. It knows only the task."""
-    return work(task, [calculate, read, fetch])
 
 
 def cut(result: str) -> str:
@@ -213,37 +237,166 @@ def cut(result: str) -> str:
 
 
 def make_room(messages: list[Json]) -> None:
-    """Drop the oldest steps. Each is a reply with its results, and the newest always stays."""
+    """Drop what is oldest. The newest question stays, and so does its newest reply."""
     while len(json.dumps(messages, ensure_ascii=False)) > MAX_MESSAGES:
-        replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
-        if len(replies) < 2:
+        starts = [n for n, each in enumerate(messages) if each["role"] in ("user", "assistant")]
+        if len(starts) < 3:
             break
-        del messages[replies[0] : replies[1]]
+        question, reply, following = starts[:3]
+        if messages[following]["role"] == "assistant":
+            del messages[reply:following]  # a reply, with all of its results
+        else:
+            del messages[question:following]  # an earlier question, with its answer (5.6)
+        if DROPPED not in messages[0]["content"]:
+            messages[0]["content"] += DROPPED
 
 
-# ---- The web (4) ----
+def delegate(task: str) -> str:
+    """Have a helper look into something, and get its answer. It knows only the task."""
+    messages = [system_message(), {"role": "user", "content": task}]
+    return work(messages, [calculate, read, search, fetch])
+
+
+# ---- Trust (4) ----
+
+
+def is_closed(file: Path) -> bool:
+    parts = [part.lower() for part in file.parts]  # Windows and macOS take .ENV for .env
+    return ".git" in parts or parts[-1].endswith(".env") or parts[-1].startswith(".env.")
+
+
+def holds_key(text: str) -> bool:
+    """A short key, such as "ollama", may be a part of PATH by chance."""
+    return KEY in text if len(KEY) > 10 else KEY == text
 
 
 def fetch(url: str) -> str:
     """Return the text of a web page."""
     if not url.startswith(("http://", "https://")):  # urlopen would open a file: URL too
         raise ValueError("give an http or https URL")
-
-    # Ask if an earlier page may have told the model to put a file's text into this URL.
-    # (An order that is planted in a file gets past this. lessons/injection.py is stricter.)
-    has_private_data = "read" in used or "run" in used
-    if "fetch" in used and has_private_data:
+    if used & {"read", "search", "run"}:  # the model has seen files, and a URL can carry them out
         approve("Fetch", url)
     with urllib.request.urlopen(url, timeout=30) as page:
         return str(page.read(1_000_000).decode(errors="replace"))
 
 
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey, apart from a tab or a new line."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+# ---- Daily use (5) ----
+
+
+def write(path: str, content: str) -> str:
+    """Make a new file, and any folders that it needs. To change a file, use edit."""
+    file = inside(path)
+    data = content.encode()  # first, so that a failure leaves no empty file
+    if file.exists():
+        raise FileExistsError(f"{path} exists already. Use edit to change it.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(data)
+    return "Written."
+
+
+def search(text: str) -> str:
+    """Find plain text in the project's files. Return the path and line number of each place."""
+    places = []
+    for folder, subfolders, names in os.walk(PROJECT):
+        subfolders[:] = sorted(set(subfolders) - NOT_SEARCHED)  # walk enters only what is left
+        for name in sorted(names):
+            path = Path(folder, name).relative_to(PROJECT).as_posix()
+            with contextlib.suppress(OSError, UnicodeError):  # it is closed, or it is not text
+                for number, line in enumerate(load(path).splitlines(), 1):
+                    if text in line:
+                        places.append(f"{path}:{number}: {line[:200]}")
+    return "\n".join(places) or "No file holds that text."
+
+
+def show(text: str) -> None:
+    """Tell the user what is going on. Standard output is kept for the model's words."""
+    print(printable(text), file=sys.stderr)
+
+
+def receive(stream: Any) -> tuple[Json, str]:
+    """Print the text of a stream as it comes. Return the whole reply, and why it ended."""
+    reply: Json = {"content": ""}
+    pieces = []
+    finish_reason = ""
+    tokens = 0
+    for chunk in stream:
+        if chunk.usage:  # it comes last, in a chunk that has no choices
+            tokens = chunk.usage.total_tokens
+        for choice in chunk.choices or []:
+            finish_reason = choice.finish_reason or finish_reason
+            delta = choice.delta.to_dict(exclude_none=True)
+            print(printable(delta.get("content", "")), end="", flush=True)
+            pieces += delta.get("tool_calls", [])
+            for field, value in delta.items():  # DeepSeek wants its reasoning_content back too
+                if isinstance(value, str):
+                    reply[field] = reply.get(field, "") + value
+
+    if reply["content"]:
+        print(flush=True)
+    bill.append(tokens)
+    if not finish_reason and not tokens:  # (5.9)
+        raise RuntimeError("the reply broke off")
+    if pieces:
+        reply["tool_calls"] = join_calls(pieces)
+    return reply | {"role": "assistant"}, finish_reason
+
+
+def join_calls(pieces: list[Json]) -> list[Json]:
+    """A call's first piece has its id and its name. The others add to its arguments."""
+    calls = []
+    open_calls: dict[int, Json] = {}
+    for piece in pieces:
+        index = piece.pop("index", 0)
+        function = piece.get("function", {})
+        # Some servers give every call the index 0, so a new id opens a new call too.
+        if index not in open_calls or piece.get("id", "") not in ("", open_calls[index]["id"]):
+            empty = {"name": function["name"], "arguments": ""}
+            open_calls[index] = piece | {"type": "function", "function": empty}
+            calls.append(open_calls[index])
+        open_calls[index]["function"]["arguments"] += function.get("arguments", "")
+    return calls
+
+
+def answer(question: str, earlier: list[Json]) -> list[Json]:
+    """Return the messages, with one more turn. We work on a copy, so a failure spoils nothing."""
+    bill.clear()
+    messages = [*copy.deepcopy(earlier), {"role": "user", "content": question}]
+    work(messages, [calculate, read, edit, write, search, run, remember, delegate, fetch])
+    return messages
+
+
+def chat() -> None:
+    messages = [system_message()]
+    show(f"Working in {PROJECT}. Ctrl-C stops an answer, and at the prompt it ends the chat.")
+    with contextlib.suppress(EOFError, KeyboardInterrupt):
+        while True:
+            question = input("\nyou> ").strip()
+            try:
+                if question:
+                    messages = answer(question, messages)
+            except (Exception, KeyboardInterrupt) as error:  # (5.9)
+                show(f"{why_stopped(error)}\nThat question is forgotten. Changes to files remain.")
+
+
+def why_stopped(error: BaseException) -> str:
+    words = [word for word in str(error).split() if not holds_key(word)]  # a server may quote it
+    return printable(f"Stopped: {' '.join(words) or type(error).__name__}")
+
+
 if __name__ == "__main__":
-    settings = ["OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"]
-    if len(sys.argv) != 2 or not all(os.getenv(name) for name in settings):
-        sys.exit(f'Set {", ".join(settings)}, and run: python solution.py "your task"')
-    client = OpenAI()  # it reads the first two by itself
+    address = os.getenv("OPENAI_BASE_URL")
+    if not address or not os.getenv("OPENAI_MODEL"):
+        sys.exit("Set OPENAI_BASE_URL, OPENAI_MODEL and, if the server wants one, OPENAI_API_KEY.")
+    client = OpenAI(base_url=address, api_key=KEY)
     try:
-        print(work(sys.argv[1], [calculate, read, edit, run, remember, delegate, fetch]))
-    except OpenAIError as error:
-        sys.exit(f"The request failed: {error}")
+        if sys.argv[1:]:
+            answer(" ".join(sys.argv[1:]), [system_message()])
+        else:
+            chat()
+    except (Exception, KeyboardInterrupt) as error:
+        sys.exit(why_stopped(error))

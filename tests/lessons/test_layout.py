@@ -29,7 +29,7 @@ SHOWS = {
     "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
     "cache": ["It is 09:30:0>>4<<", "77% cached"],
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
-    "check": ["FAIL  3. Two calls", "6 of 7 stages passed", "7 of 7 stages passed"],
+    "check": ["FAIL  1.3 Two calls", "7 of 8 stages passed", "8 of 8 stages passed"],
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
     "compaction": ["[Summary] We talked", "user       Question 1"],
     "decorator": ['"enum": ["low", "high"]', "[10, 3]", "should be 'low' or 'high'"],

@@ -4,9 +4,14 @@ import re
 import textwrap
 from pathlib import Path
 
+from lessons.check import report
+from lessons.check.chapters import STAGES
+from lessons.check.exam import Exam
+
 PROJECT = Path(__file__).parent.parent.parent
 FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")
 SOLUTION = (PROJECT / "lessons/check/solution.py").read_text("utf-8")
+PATIENCE = 120  # seconds: on a busy computer, importing the SDK can outlast the default
 
 # A right agent that starts quickly: even urllib would treble the time.
 # Most sample agents are this one, with a line or two changed.
@@ -23,7 +28,10 @@ def calculate(expression):
 
 def ask(messages):
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
-    return json.loads(post(json.dumps(body).encode()))["choices"][0]["message"]
+    choice = json.loads(post(json.dumps(body).encode()))["choices"][0]
+    if choice["finish_reason"] == "length":
+        sys.exit("It was cut off.")
+    return choice["message"]
 
 def post(data):
     address, _, path = URL.removeprefix("http://").partition("/")
@@ -77,6 +85,11 @@ def write(changes, source=STUDENT, name="my_agent.py"):
     path.parent.mkdir(exist_ok=True)
     path.write_text(source, "utf-8")
     return path
+
+
+def play(path, number, timeout=PATIENCE):
+    """Play one stage, such as "3.4", and return its verdict."""
+    return report.play(STAGES[number], Exam(path, timeout))
 
 
 def first_py_with(loop):

@@ -5,13 +5,13 @@ import random
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import students
 from conftest import PROJECT
 from scripted import Raw, serve
 from students import (
@@ -23,6 +23,7 @@ from students import (
     LOOK_UP,
     MEND,
     NAME,
+    PATIENCE,
     PRINT,
     SPLIT,
     START,
@@ -33,10 +34,8 @@ from students import (
 )
 
 from lessons.check import loop, report
-from lessons.check.exam import Exam
+from lessons.check.chapters import STAGES
 from lessons.check.stage import holds_number
-
-PATIENCE = 120  # seconds: on a busy computer, importing the SDK can outlast the default
 
 
 def marks(report):
@@ -44,8 +43,8 @@ def marks(report):
 
 
 def play(path, number, timeout=PATIENCE):
-    verdict = report._play(loop.CHAPTER.stages[number - 1], Exam(path, timeout))
-    report._explain(verdict)
+    verdict = students.play(path, f"1.{number}", timeout)
+    print(report.describe(STAGES[f"1.{number}"], verdict, {}))
     return verdict.mark == "pass"
 
 
@@ -104,10 +103,10 @@ def test_agent_py_passes_whatever_the_dotenv_says(home, warm, said, tmp_path):
     assert play_all(Path(shutil.copy(home / "agent.py", tmp_path))), said()
 
 
-def test_first_py_passes_exactly_the_first_four(warm, capsys):
+def test_first_py_fails_exactly_the_three_bad_calls(warm, capsys):
     status = report.show(PROJECT / "lessons/first.py", PATIENCE)
     out, err = capsys.readouterr()
-    assert marks(out) == "pass pass pass pass FAIL FAIL FAIL"
+    assert marks(out) == "pass pass pass pass FAIL FAIL FAIL pass"
     assert (status, err) == (1, "")
     assert "arguments = json.loads(" in out  # the learner's line, not the library's
     assert max(len(line) for line in out.splitlines()[1:]) < 100
@@ -197,18 +196,22 @@ SILENT = "expected a message that it gave up"
 BREAK_LINE = STUDENT.splitlines().index("        break") + 1
 
 WRONG = {
-    "prints nothing": ({PRINT: "pass"}, 1, "nothing on standard output"),
-    "prints to standard error": ({PRINT: PRINT[:-1] + ", file=sys.stderr)"}, 1, "nothing on"),
+    "prints nothing": ({PRINT: "pass"}, 1, "no standard output"),
+    "prints to standard error": (
+        {PRINT: PRINT[:-1] + ", file=sys.stderr)"},
+        1,
+        "no standard output",
+    ),
     "prints the whole reply": ({PRINT: "print(reply)"}, 1, "not the whole reply"),
     "prints the reply as JSON": ({PRINT: "print(json.dumps(reply))"}, 1, "not the whole reply"),
     "crashes after printing": (
         {"break": "1 / 0"},
         1,
-        f"at line {BREAK_LINE}: 1 / 0 ZeroDivisionError",
+        f"at line {BREAK_LINE} of my_agent.py: 1 / 0 ZeroDivisionError",
     ),
     "asks again after the answer": ({"break": "continue"}, 1, "came another request"),
     "asks its own question": ({"sys.argv[1]": '"Hi"'}, 1, 'the user messages ["Hi"]'),
-    "waits for input": ({"sys.argv[1]": "input()"}, 1, "Use no input()"),
+    "waits for input": ({"sys.argv[1]": "input()"}, 1, "sys.argv[1] is the question"),
     "never asks": (first("print(42); sys.exit()"), 1, "exit status 0 and output that ends: 42"),
     "gives up at once": (first("sys.exit('No key')"), 1, "this error: No key"),
     "lacks a library": (first("import no_such_library"), 1, "pip install"),
@@ -221,9 +224,9 @@ WRONG = {
     "fixes the model": ({'os.environ["OPENAI_MODEL"]': '"scripted"'}, 1, "the model 'scripted'"),
     "sends no key": ({"Authorization": "Greeting"}, 1, "came no such header"),
     "fixes the key": ({'os.environ["OPENAI_API_KEY"]': '"none"'}, 1, "something else in that"),
-    "pauses before it prints": ({PRINT: f"input(); {PRINT}"}, 1, "catch EOFError"),
+    "pauses before it prints": ({PRINT: f"input(); {PRINT}"}, 1, "Catch EOFError"),
     "sends bare text": ({USER: "sys.argv[1]"}, 1, "a message with the role"),
-    "offers no tools": ({', "tools": TOOLS': ""}, 2, "a request with no tools"),
+    "offers no tools": ({', "tools": TOOLS': ""}, 2, "an offer of no tools"),
     "misnames the tool": ({'"name": "calculate"': '"name": "calc"'}, 2, "the tool calculate"),
     "misnames the parameter": ({'{"expression":': '{"text":'}, 2, "calculate(expression), on"),
     "prints the raw call": ({KEEP: "print(reply); break"}, 2, "request 2, with a result for"),
@@ -278,7 +281,7 @@ WRONG = {
     "has too high a cap": ({"range(4)": "range(51)"}, 4, "after 50 requests at most"),
     "has no loop": ({"range(4)": "range(2)"}, 4, "expected request 3"),
     "offers tools once": ({": TOOLS}": ": TOOLS if step == 0 else []}"}, 4, "in this request"),
-    "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 4, "Drop nothing"),
+    "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 4, "keep it there"),
     "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 5, "from calculate"),
     "uses globals": ({LOOK_UP: f"globals()[{NAME}]"}, 5, RAN_DECOY),
     "uses getattr": ({LOOK_UP: f"getattr(sys.modules[__name__], {NAME})"}, 5, RAN_DECOY),
@@ -307,6 +310,11 @@ WRONG = {
         7,
         RAN_CODE,
     ),
+    "has one text for every failure": (
+        {ERROR: "result = f\"Oops, {call['id']} went badly\""},
+        7,
+        "just as for a division by zero",
+    ),
     "skips a failed call": ({ERROR: "continue"}, 5, "a result for call_"),
     "stops at a failed call": ({ERROR: "sys.exit(str(error))"}, 5, "Look the name up"),
     "catches too little": ({"Exception": "KeyError"}, 6, "JSONDecodeError"),
@@ -331,11 +339,6 @@ def test_getattr_on_a_module_of_tools_is_caught(said):
     write({}, "def calculate(expression): return eval(expression)", name="tools.py")
     assert not play(write(first("import tools") | {LOOK_UP: f"getattr(tools, {NAME})"}), 5)
     assert RAN_DECOY in said()
-
-
-def test_one_text_for_every_failure_is_caught(said):
-    assert not play_all(write({ERROR: "result = f\"Oops, {call['id']} went badly\""}))
-    assert "for a division by zero, just as for an unknown tool" in said()
 
 
 @pytest.mark.parametrize("text", ["1123456", "1234567", "-123456", "0.123456", "123456.5"])
@@ -389,7 +392,7 @@ def test_what_the_program_says_is_shown_safely(said):
 def test_a_hang_is_ended_and_the_later_stages_are_skipped(capsys):
     assert report.show(write(first("import time; time.sleep(600)")), 0.3) == 1
     out = capsys.readouterr().out
-    assert marks(out) == "FAIL" + " skip" * 6
+    assert marks(out) == "FAIL" + " skip" * 7
     assert "a wait of 0.3 seconds" in out
 
 
@@ -447,40 +450,3 @@ def test_a_wrapper_is_told_the_folder_and_starts_the_program():
 
     verdicts = report.grade(write({}, name="work/a.py"), PATIENCE, loop.CHAPTER, wrapper)
     assert next(verdicts).mark == "pass" and Path("work/wrapped").exists()
-
-
-# ---- The command line ----
-
-
-def test_all_passing_exits_0_from_any_path(run):
-    write({}).rename("我的 agent.py")
-    result = run("我的 agent.py", lesson="check")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.endswith("7 of 7 stages passed.\n")
-
-
-def test_grading_does_not_rely_on_assert():
-    command = [sys.executable, "-O", "-m", "lessons.check", write({KEEP: "pass"})]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, marks(result.stdout)) == (1, "pass FAIL" + " skip" * 5)
-
-
-@pytest.mark.parametrize("argv", [[], ["--help"]])
-def test_the_task_is_shown(argv, run):
-    result = run(*argv, lesson="check")
-    assert result.returncode == 0
-    assert "calculate(expression)" in result.stdout and "from 3 to 50 requests" in result.stdout
-
-
-@pytest.mark.parametrize(
-    "argv, words",
-    [
-        (["no.py"], "not a file"),
-        (["."], "not a file"),
-        (["--timeout=nan"], "than 0"),
-        (["--chapter=5"], "invalid choice"),
-    ],
-)
-def test_bad_usage_exits_2(argv, words, run):
-    result = run(*argv, lesson="check")
-    assert result.returncode == 2 and words in result.stderr

@@ -31,18 +31,18 @@ def test_a_folder_gives_a_row_each_and_a_crash_spoils_only_its_own(run):
     assert len(result.stderr.splitlines()) == 1
     header, *rows = read_csv()
     assert header[:2] == ["File", "A plain answer"]
-    assert header[8:] == ["Passed", "Copy of", "Chapter 1", "First failure"]
-    assert [row[:9] for row in rows] == [
-        [str(Path("class/a.py")), "FAIL", *["skip"] * 6, "0"],
-        [str(Path("class/b.py")), "FAIL", *["skip"] * 6, "0"],
-        [str(Path("class/c.PY")), *["pass"] * 4, *["FAIL"] * 3, "4"],
-        [str(Path("class/张三.py")), *["pass"] * 7, "7"],
+    assert header[9:] == ["Passed", "Copy of", "Chapter 1", "First failure"]
+    assert [row[:10] for row in rows] == [
+        [str(Path("class/a.py")), "FAIL", *["skip"] * 7, "0"],
+        [str(Path("class/b.py")), "FAIL", *["skip"] * 7, "0"],
+        [str(Path("class/c.PY")), *["pass"] * 4, *["FAIL"] * 3, "pass", "5"],
+        [str(Path("class/张三.py")), *["pass"] * 8, "8"],
     ]
-    assert rows[0][9] == f"{Path('class/c.PY')}, {Path('class/张三.py')}" and rows[1][9] == ""
-    assert rows[2][11].startswith("1.5 An unknown tool: expected a result") and rows[3][11] == ""
+    assert rows[0][10] == f"{Path('class/c.PY')}, {Path('class/张三.py')}" and rows[1][10] == ""
+    assert rows[2][12].startswith("1.5 An unknown tool: expected a result") and rows[3][12] == ""
     assert "came the result 'error'" in " ".join(result.stdout.split())
     printed = [line.split() for line in result.stdout.splitlines()]
-    assert all([f"{row[10]}/7", row[0]] in printed for row in rows)
+    assert all([f"{row[11]}/8", row[0]] in printed for row in rows)
     assert "1 of 4 passed every stage" in result.stdout
 
 
@@ -61,9 +61,9 @@ def test_a_table_of_passes_exits_0(run):
 def test_each_chapter_has_its_score(run):
     result = run(write({}), "--chapter", "all", "--csv", "marks.csv", lesson="check")
     row = dict(zip(*read_csv(), strict=True))
-    assert [row[f"Chapter {n}"] for n in range(1, 5)] == ["7", "0", "0", "0"]
-    assert row["Passed"] == "7" and row["First failure"].startswith("2.1 A read: expected the tool")
-    assert "7/7    0/8    0/9    0/8    my_agent.py" in result.stdout
+    assert [row[f"Chapter {n}"] for n in range(1, 5)] == ["8", "0", "0", "0"]
+    assert row["Passed"] == "8" and row["First failure"].startswith("2.1 A read: expected the tool")
+    assert "8/8    0/8    0/10   0/8    0/9    my_agent.py" in result.stdout
 
 
 def hand_in():
@@ -76,7 +76,7 @@ def test_a_student_whose_file_is_misplaced_gets_a_row_or_a_warning(run):
     hand_in()
     result = run("class/*/my_agent.py", "--csv", "class/marks.csv", lesson="check")
     os.chdir("class")
-    assert [(row[0], row[8], row[11]) for row in read_csv()[3:]] == [
+    assert [(row[0], row[9], row[12]) for row in read_csv()[3:]] == [
         (str(Path("class/cy")), "0", "There is no my_agent.py. The folder holds agent.py."),
         (str(Path("class/di")), "0", "There is no my_agent.py. The folder holds hw."),
     ]
@@ -118,7 +118,7 @@ def test_a_copy_is_marked_in_its_row(run, home):
     Path("theirs.py").write_bytes(b"raise SystemExit\n" + (home / "agent.py").read_bytes())
     Path("mine.py").touch()
     result = run("mine.py", "theirs.py", "--csv", "marks.csv", lesson="check")
-    assert [row[9] for row in read_csv()[1:]] == ["", "agent.py"]
+    assert [row[10] for row in read_csv()[1:]] == ["", "agent.py"]
     assert result.stdout.count("agent.py") == 1
 
 

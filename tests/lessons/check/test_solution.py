@@ -1,0 +1,107 @@
+"""What the solution does for real servers and projects, beyond what any stage asks."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import forked
+import pytest
+from conftest import PROJECT
+from scripted import Raw, serve
+
+from lessons._shared.server import failure
+from lessons.check.program import PYTHON
+from lessons.check.replies import STREAM, call, response_to
+
+PATH = str(PROJECT / "lessons/check/solution.py")
+
+
+def talk(*replies, typed="", **variables):
+    """Start it by its full path. A reply is a response, a call or a text."""
+    requests = []
+
+    def respond(handler, body):
+        requests.append(json.loads(body))
+        reply = replies[len(requests) - 1]
+        if isinstance(reply, Raw):
+            return reply
+        text, calls = (reply, []) if isinstance(reply, str) else (None, [reply])
+        return response_to(requests[-1], text, calls, 18)
+
+    with serve(respond) as url:
+        os.environ.update(variables, OPENAI_BASE_URL=f"{url}/v1", OPENAI_MODEL="local")
+        if forked.AVAILABLE:
+            status, out, err = forked.run([PATH, "Go."], typed.encode(), 120)
+        else:
+            command = [sys.executable, PATH, "Go."]
+            done = subprocess.run(command, input=typed.encode(), capture_output=True, timeout=120)
+            status, out, err = done.returncode, done.stdout, done.stderr
+    return status, (out + err).decode().strip(), requests[-1]["messages"]
+
+
+def stream(*deltas):
+    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
+    events = [f"data: {json.dumps({'choices': [choice]})}\n\n" for choice in choices]
+    return Raw("".join(events).encode(), content_type=STREAM)
+
+
+def test_it_needs_no_key():
+    assert talk("Hello.")[:2] == (0, "Hello.")
+
+
+def test_no_file_beside_it_hides_a_library():
+    assert not {path.stem for path in Path(PATH).parent.iterdir()} & sys.stdlib_module_names
+
+
+def test_with_no_settings_it_names_them():
+    done = subprocess.run([sys.executable, PATH, "Go."], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("Set OPENAI_BASE_URL, OPENAI_MODEL")
+
+
+def test_a_key_that_a_server_quotes_is_not_printed():
+    key = "a-real-key-0123456789"
+    status, said, _ = talk(failure(401, f"Wrong key: {key}. Look again."), OPENAI_API_KEY=key)
+    assert status == 1 and "Look again" in said and key not in said
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}])
+def test_whole_calls_with_one_index_or_none_go_back_with_their_extra_fields(index):
+    calls = [call("calculate", expression=f"6 * {n}") | {"extra_content": {"n": n}} for n in (7, 8)]
+    *_, messages = talk(stream(*[{"tool_calls": [each | index]} for each in calls]), "Done.")
+    assert messages[2] == {"role": "assistant", "content": "", "tool_calls": calls}
+    assert [message["content"] for message in messages[3:]] == ["42", "48"]
+
+
+def test_an_empty_reply_is_no_answer():
+    assert talk(stream())[:2] == (1, "Stopped: the reply was empty")
+
+
+def test_dropped_steps_are_marked_once():
+    Path("a.txt").write_text("x" * 9000)
+    *_, messages = talk(*[call("read", path="a.txt") for _ in range(7)], "Done.")
+    assert len(messages) < 16 and json.dumps(messages).count("have been dropped") == 1
+
+
+def test_an_edit_keeps_the_line_endings():
+    Path("a.txt").write_bytes(b"a\r\nb\r\n")
+    talk(call("edit", path="a.txt", old="a\nb", new="a\nc"), "Done.")
+    assert Path("a.txt").read_bytes() == b"a\r\nc\r\n"
+
+
+@pytest.mark.windows
+def test_a_command_whose_child_lives_on_returns(monkeypatch):
+    """The child holds the command's output open until this test is over."""
+    child = "import os, time\nwhile os.path.exists('hold'): time.sleep(0.05)"
+    start = (
+        f"import subprocess, sys\nsubprocess.Popen([sys.executable, '-c', {child!r}])\nprint(42)"
+    )
+    Path("start.py").write_text(start)
+    Path("hold").touch()
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    try:
+        *_, messages = talk(call("run", command=f"{PYTHON} start.py"), "Done.", typed="y\n")
+    finally:
+        Path("hold").unlink()
+    assert messages[-1]["content"] == "42\n\nExit status 0"
