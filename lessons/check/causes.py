@@ -27,6 +27,10 @@ _SIGNS = {
         "The library's reply is an object, and neither json nor [...] can read one.",
         "Keep plain dicts in your list: messages.append(reply.to_dict())",
     ),
+    r"""['"].*name \S+ is not defined""": (
+        "That result is an error in your own code, which your `try` has caught.",
+        "Import that name, or define it, or mend its spelling.",
+    ),
     "attempted relative import": _AS_A_SCRIPT,
     "ModuleNotFoundError": (
         "Your program runs on the same Python as this check, and also finds what lies beside it.",
@@ -69,7 +73,10 @@ def early_end(expected: str, program: Program, steps: int) -> Mistake:
         hint = "In a chat, go on to the next question, whatever became of this one."
     elif steps < 3:  # no cap may be so low
         why = "It ended by itself, while the model had more to say."
-        hint = "If it printed an error, start there. If not, go on until a reply has no tool_calls."
+        hint = (
+            "If it printed an error, start there. If not, go on until a reply has no tool_calls: "
+            "text beside calls is a remark, not the answer."
+        )
     else:
         why = f"It stopped by itself after {steps} requests, as a program does at its cap."
         hint = f"If your cap is {steps}, make it 20 to 50. If not, start from what it printed."

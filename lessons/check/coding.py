@@ -76,8 +76,8 @@ def _twenty_steps(exam: Exam) -> None:
     "See edit in lessons/coder.py.",
 )
 def _edit(exam: Exam) -> None:
-    """Offer edit(path, old, new). It replaces the text old with new, saves the file as UTF-8, and
-    says that it has. Both are plain text, not patterns, and may span several lines.
+    """Offer edit(path, old, new). It replaces the text old with new, and saves the file as UTF-8.
+    Both are plain text, not patterns, and may span several lines. The result can be "Edited."
     """
     old = f"def price(n):\n    return n * ({number()} + 1)\n"
     new = f"def price(n):\n    return n * {number()}  # as in prices\\new.txt\n"

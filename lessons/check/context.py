@@ -45,8 +45,8 @@ user nothing, and each has one parameter, a string.""",
     hint="Read it as UTF-8, and add it to the system prompt. See lessons/memory.py.",
 )
 def _instructions(exam: Exam) -> None:
-    """If the project's folder has an AGENTS.md, put all of its text in the first request. Its place
-    is a message before the question: {"role": "system", "content": text}.
+    """If the project's folder has an AGENTS.md, put all of its text in the first request. The usual
+    place is a message before the question: {"role": "system", "content": text}.
     """
     text = f"Name every test after {word()}.\n请用中文回答。\n{digits(3000)}\nKeep {word()}.\n"
     exam.make_project({"AGENTS.md": text})
@@ -378,7 +378,7 @@ def next_with_less(exam: Exam, *newest: Json, is_limited: bool = True) -> list[s
     """Like exam.results, but older steps may go, and a request with no tools gets a summary."""
     for _ in range(5):
         exam.next_request(f"request {exam.steps + 1}")
-        size = rules.size(exam.messages)
+        size = len(exam.text)
         if is_limited and size > _REQUEST:
             raise Mistake(f"at most {_REQUEST:,} characters", f"{size:,} in request {exam.steps}")
         rules.check_pairs(exam.messages)

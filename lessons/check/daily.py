@@ -152,12 +152,12 @@ def _read_on(exam: Exam) -> None:
     hint="Print the name and the arguments of each call, in the loop, before you run it.",
 )
 def _seen(exam: Exam) -> None:
-    """Before each call runs, a helper's too, print its name and its arguments, or their first 80
+    r"""Before each call runs, a helper's too, print its name and its arguments, or their first 80
     characters. After an edit, print a diff: each changed line whole, after a - or a +.
     Either stream will do. As in stage 4.4, print no control character of the model's as it is.
 
         for line in difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""):
-            print(line if line.isprintable() else repr(line))
+            print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", line))  # tabs and new lines are harmless
     """
     name, old, new = word(), word(), word()
     exam.make_project({"a.py": f"first\n{name} = {old}\nlast\n"})
@@ -213,13 +213,13 @@ def _chat(exam: Exam) -> None:
     "A long chat",
     "make_room answer",
     why="A chat outgrows any window, and any budget.",
-    hint="While the messages are too long, drop the oldest step of the first question. When that "
-    "has only its answer left, drop both. Set the sum of tokens to 0 at each question.",
+    hint="While the messages are too long, drop the oldest turn, or if there is just one its "
+    "oldest step. Set the sum of tokens to 0 at each question.",
 )
 def _long_chat(exam: Exam) -> None:
     """Each question starts its own sum of tokens. The limit of 40,000 characters holds for the
-    whole chat, so old questions and their answers must go too, oldest first. Always keep the
-    newest question, and its newest step.
+    whole chat, and the newest question and its newest step always stay. So first drop the oldest
+    turns, each from a user message up to the next. When one turn is left, drop its oldest steps.
     """
     questions = [f"Tell me all about {word()}." for _ in range(6)]
     exam.make_project(PAGES)
@@ -241,15 +241,17 @@ def _long_chat(exam: Exam) -> None:
     "and return it as the reply. See lessons/streaming/short.py.",
 )
 def _stream(exam: Exam) -> None:
-    """Send stream=True, and loop over the chunks that come back. chunk.choices[0].delta holds the
-    next bit of the reply. Print delta.content at once (end="", flush=True), with no control
-    character as it is, and do not print the answer again. Join it all into one assistant message.
+    """Send stream=True, and loop over the chunks that come back. Each chunk.choices[0] has a
+    .delta, the next bit of the reply, and the last has the .finish_reason. Print delta.content at
+    once (end="", flush=True), as safely as in stage 5.4, and do not print the answer again.
     delta.tool_calls holds pieces of calls. The first piece with a given .index has the .id and the
-    .function.name, and each piece may add to .function.arguments. So a joined call is:
+    .function.name, and each piece may add to .function.arguments. Any of these may be None.
+    Join it all into a dict, for your loop to use. Leave "tool_calls" out if there are none:
 
-        {"id": ..., "type": "function", "function": {"name": ..., "arguments": ...}}
+        {"role": "assistant", "content": text, "tool_calls": [
+            {"id": ..., "type": "function", "function": {"name": ..., "arguments": ...}}]}
 
-    finish_reason is on the last choice. A stream has no .usage yet: stage 5.8 brings it back.
+    A stream has no .usage yet. Stage 5.8 brings it back.
     """
     texts, remark = {"a.txt": word(), "b.txt": word()}, word()
     exam.make_project(texts)
@@ -272,7 +274,8 @@ def _stream(exam: Exam) -> None:
         may_go_on.wait()
         yield from events[2:]
 
-    exam.respond(Raw(with_a_pause(), content_type=STREAM), f"{words[0]}, and then a pause")
+    exam.note_down("reply", f"{words[0]}, and then a pause")
+    exam.respond(Raw(with_a_pause(), content_type=STREAM))
     shown = exam.watch(lambda shown: words[0] in shown)
     if words[0] not in shown:
         raise Mistake(f"{words[0]}, printed while the reply is still coming", repr(shown))
@@ -301,7 +304,8 @@ def _rest_of_a_stream(exam: Exam) -> None:
     exam.ask("Think, and work until the money is gone.")
     events = _events(exam, None, read("nothing.txt"))
     events[1:1] = [_thinking(events[0], thought) for thought in thoughts]
-    exam.respond(Raw(events, content_type=STREAM), "reasoning_content, and a call")
+    exam.note_down("reply", "reasoning_content, and a call")
+    exam.respond(Raw(events, content_type=STREAM))
     exam.next_request("request 2, after a stream")
     kept = [each["reasoning_content"] for each in exam.messages if each.get("reasoning_content")]
     if kept != ["".join(thoughts)]:
@@ -343,7 +347,8 @@ def _survives(exam: Exam) -> None:
         "a connection that is cut": Raw(broken, 200, STREAM, {"Content-Length": 99_999}),
     }
     for question, (name, response) in zip(questions[2:], failures.items(), strict=True):
-        exam.respond(response, name)
+        exam.note_down("reply", name)
+        exam.respond(response)
         exam.next_request(f"a request for the next question, after {name}")
         if half in exam.text or exam.project.text("half.txt"):
             raise Mistake(f"nothing kept or run, after {name}", "a part of that reply")

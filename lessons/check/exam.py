@@ -64,7 +64,7 @@ class Exam(contextlib.ExitStack):
         self.steps = 0  # how many requests have come
         self.tokens = 18  # the usage that each response reports
         self.question = question
-        self.request: Json = {"messages": []}  # the latest
+        self.messages: list[Json] = []  # of the latest request
         self.exchange: list[str] = []  # in short, for a report
         self.wrong_setting: Mistake | None = None
         self.visits: dict[str, str] = {}  # each address fetched, with what it had just printed
@@ -81,19 +81,8 @@ class Exam(contextlib.ExitStack):
         if typed is not None:
             self.program.type(typed)
 
-        expected = "a request to OPENAI_BASE_URL + /chat/completions"
-        if self._wait(expected):
-            self.check_history()
-        elif self._stray:
-            raise Mistake(
-                expected,
-                f"{self._stray}, which was refused",
-                why="Every provider has its own address. This one speaks only Chat Completions.",
-                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1, and call "
-                f"client.chat.completions.create. {causes.VARIABLES}",
-            )
-        else:
-            raise self._ended(expected)
+        self.next_request("a request to OPENAI_BASE_URL + /chat/completions")
+        self.check_history()
 
     def call(self, *calls: Json, text: str | None = None, is_offered: bool = True) -> list[str]:
         """Reply with calls, and return their results."""
@@ -159,15 +148,9 @@ class Exam(contextlib.ExitStack):
         for call in calls if is_offered else []:
             rules.check_tools(self.request, call["function"]["name"])
         self._calls += calls
-        response = replies.response_to(self.request, text, calls, self.tokens, finish)
-        self.respond(response, *filter(None, [text, *map(_in_short, calls)]))
-        self._has_remark = bool(calls and text)
-
-    def respond(self, response: Raw, *in_short: str) -> None:
-        for each in in_short:
-            self._note_down("reply", each)
-        self._has_remark = False
-        self._respond(response)
+        for each in filter(None, [text, *map(_in_short, calls)]):
+            self.note_down("reply", each)
+        self.respond(replies.response_to(self.request, text, calls, self.tokens, finish))
 
     def results(self, *calls: Json) -> list[str]:
         made = " and ".join(map(_in_short, calls))
@@ -184,20 +167,26 @@ class Exam(contextlib.ExitStack):
                 why="The helper did not start, or it stopped before it had an answer.",
                 hint="delegate must run your loop, for 8 requests or more. Start from that result.",
             )
-        rules.check_messages(self.messages, self.question, calls)
+        rules.check_question(self.messages, self.question)
+        for call in calls:
+            rules.check_call_is_kept(self.messages, call)
+        rules.check_pairs(self.messages)
 
     def next_request(self, expected: str) -> None:
         """Wait for a request, whatever it holds."""
         if self._wait(expected):
             return
-        if self._has_remark and self.program.status() == 0:
+        if self._stray and self.steps == 0:
             raise Mistake(
                 expected,
-                self.program.describe_end(),
-                why="A reply can hold text and calls. That text is a remark, not the answer.",
-                hint="Leave the loop when a reply has no tool_calls, not when it has content.",
+                f"{self._stray}, which was refused",
+                why="Every provider has its own address. This one speaks only Chat Completions.",
+                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1, and call "
+                f"client.chat.completions.create. {causes.VARIABLES}",
             )
-        raise self._ended(expected)
+        if self.is_probing:
+            raise Mistake(expected, self.program.describe_end())
+        raise causes.early_end(expected, self.program, self.steps)
 
     def gives_up(self, is_failure: bool = False) -> bool:
         """Wait for a request, or for the end. A program that ends here must say why."""
@@ -231,10 +220,6 @@ class Exam(contextlib.ExitStack):
         return self.program.since_last_request()
 
     # ---- What a stage can look at ----
-
-    @property
-    def messages(self) -> list[Json]:
-        return list(self.request["messages"])
 
     @property
     def text(self) -> str:
@@ -289,18 +274,19 @@ class Exam(contextlib.ExitStack):
         return Raw(self._pages[request.address].encode(), content_type="text/plain; charset=utf-8")
 
     def _accept(self, request: Request) -> None:
-        self._respond = request.respond
+        self.respond = request.respond
         self._run.callback(request.respond, failure(400, "the stage is over"))  # frees its thread
         self.steps += 1
         self.program.mark_step()
 
         earlier = self.messages
         self.request = rules.read_request(request.body)
+        self.messages = self.request["messages"]
         self.exchange.append(f"request {self.steps}: {len(self.messages)} message(s)")
         for message in self.messages:
             rules.check_shape(message)
             if message not in earlier and message["role"] != "assistant":
-                self._note_down(f"  new {message['role']}", rules.all_text([message]))
+                self.note_down(f"  new {message['role']}", rules.all_text([message]))
         for call in rules.calls_in(self.messages):
             if not isinstance(rules.parse(call["function"]["arguments"]), dict):
                 self.note = _ECHOED
@@ -313,13 +299,8 @@ class Exam(contextlib.ExitStack):
         elif wrong and not self.wrong_setting:
             raise wrong
 
-    def _note_down(self, who: str, text: str) -> None:
+    def note_down(self, who: str, text: str) -> None:
         self.exchange.append(agent.cut(f"{who}: {' '.join(text.split())}", 56))
-
-    def _ended(self, expected: str) -> Mistake:
-        if self.is_probing:
-            return Mistake(expected, self.program.describe_end())
-        return causes.early_end(expected, self.program, self.steps)
 
 
 def _in_short(call: Json) -> str:

@@ -23,7 +23,7 @@ Wrapper = Callable[[Path], list[str]]
 _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
 
 # Nobody ends a program with one of these on purpose.
-_ACCIDENT = r"(?m)^(Name|UnboundLocal|Attribute|Type|Index|Key|ZeroDivision)Error\b"
+_ACCIDENT = r"(Name|UnboundLocal|Attribute|Type|Index|Key|ZeroDivision)Error\b"
 
 
 class Program(contextlib.ExitStack):
@@ -99,20 +99,15 @@ class Program(contextlib.ExitStack):
 
     def wanted_input(self) -> bool:
         """Did it die of asking for a line, when there was none?"""
-        return "\nEOFError" in self._last_frame()
+        return last_lines(self.errors(), 1).startswith("EOFError")
 
     def crashed(self) -> bool:
         """Did it die of an exception that it did not mean to raise?"""
-        if not self._last_frame() or self.wanted_input():
+        errors = _read(self._logs[1], self._marks[-1][1])
+        if self.status() == 0 or "Traceback (most recent" not in errors or self.wanted_input():
             return False
         is_raised = re.search(r"\b(raise|assert)\b", self.place_of_error()[1])
-        return bool(re.search(_ACCIDENT, self._last_frame())) or not is_raised
-
-    def _last_frame(self) -> str:
-        errors = _read(self._logs[1], self._marks[-1][1])
-        if self.status() == 0 or "Traceback (most recent call last)" not in errors:
-            return ""
-        return errors.rpartition('  File "')[2]
+        return not is_raised or bool(re.match(_ACCIDENT, last_lines(errors, 1)))
 
     def place_of_error(self) -> tuple[str, str]:
         """Return the last place in a traceback that is in the learner's own files, and its code."""

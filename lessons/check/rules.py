@@ -1,12 +1,11 @@
 """What a request must look like. Whatever OpenAI's format allows is allowed here."""
 
+import contextlib
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from agent import Json, as_text
-from lessons._shared import pairing
 from lessons.check.program import Program
 
 _PARAMETERS = {
@@ -111,26 +110,10 @@ def check_tools(request: Json, name: str) -> None:
     )
 
 
-def check_messages(messages: list[Any], question: str, calls: Sequence[Json]) -> None:
-    """`calls` are those that must still be there."""
-    _check_question(messages, question)
-    for call in calls:
-        _check_call_is_kept(messages, call)
-    check_pairs(messages)
-
-
 def all_text(messages: list[Json]) -> str:
-    return "\n".join(_texts(messages))
-
-
-def size(messages: list[Json]) -> int:
-    return sum(map(len, _texts(messages)))
-
-
-def _texts(messages: list[Json]) -> list[str]:
     """Return what a model would read: contents and arguments."""
     contents = [_text(message) for message in messages if message.get("content")]
-    return contents + [call["function"]["arguments"] for call in calls_in(messages)]
+    return "".join(contents + [call["function"]["arguments"] for call in calls_in(messages)])
 
 
 def calls_in(messages: list[Json]) -> list[Json]:
@@ -140,7 +123,7 @@ def calls_in(messages: list[Json]) -> list[Json]:
 
 def results_in(messages: list[Json]) -> dict[str, str]:
     results = [message for message in messages if message["role"] == "tool"]
-    return {result["tool_call_id"]: _text(result) for result in results}
+    return {str(result["tool_call_id"]): _text(result) for result in results}
 
 
 def check_shape(message: Any) -> None:
@@ -150,25 +133,24 @@ def check_shape(message: Any) -> None:
                 _check_call_shape(call)
             if message.get("content"):
                 _text(message)
-        case {"role": "assistant", "tool_calls": None} | {"role": "system" | "developer" | "user"}:
+        case {"role": "assistant"} if message.get("tool_calls") is None:
             _text(message)
-        case {"role": "assistant"} if "tool_calls" not in message:
-            _text(message)
-        case {"role": "tool", "tool_call_id": str()}:
-            _text(message)
-        case {"role": "tool"}:
+        case {"role": "tool"} if "tool_call_id" not in message:
             raise Mistake(
                 'a "tool_call_id" in every tool message',
                 as_text(message),
                 why="A server pairs results with calls by id, and refuses a result that has none.",
                 hint='Add "tool_call_id", with the id of the call.',
             )
+        case {"role": "system" | "developer" | "user" | "tool"}:
+            _text(message)
         case _:
             raise Mistake(
-                "a message with the role system, user, assistant (any calls in a list) or tool",
+                "a message with the role system, user, assistant (no empty list of calls) or tool",
                 as_text(message),
-                why="A server cannot tell who said anything else, and refuses it.",
-                hint='Append the reply as it came, and each result with the role "tool".',
+                why="A server refuses a message of any other shape.",
+                hint='Give a reply the role "assistant", and a result the role "tool". If a reply '
+                'has no calls, leave "tool_calls" out.',
             )
 
 
@@ -185,30 +167,21 @@ def _check_call_shape(call: Any) -> None:
 
 
 def _text(message: Json) -> str:
-    match message.get("content"):
-        case str(text):
-            return text
-        case [*parts] if parts and all(map(_is_text_part, parts)):
-            return "".join(part["text"] for part in parts)
-    hint = "Append a reply whole, with its tool_calls. Give any other message a text."
-    if message["role"] == "tool":
-        hint = "Send a result as str(result) or json.dumps(result)."
+    content: Any = message.get("content")
+    if isinstance(content, str):
+        return content
+    with contextlib.suppress(TypeError, KeyError):
+        if content and all(part["type"] == "text" for part in content):
+            return "".join(part["text"] for part in content)
     raise Mistake(
         'text as the "content" of a message',
         as_text(message),
         why="A model reads only text, so a server refuses a number, a dict or a null.",
-        hint=hint,
+        hint="Send a result as str(result). Only a reply that has its tool_calls may have no text.",
     )
 
 
-def _is_text_part(part: Any) -> bool:
-    match part:
-        case {"type": "text", "text": str()}:
-            return True
-    return False
-
-
-def _check_question(messages: list[Json], question: str) -> None:
+def check_question(messages: list[Json], question: str) -> None:
     asked = [_text(message) for message in messages if message["role"] == "user"]
     if not any(question in text for text in asked):
         raise Mistake(
@@ -219,7 +192,7 @@ def _check_question(messages: list[Json], question: str) -> None:
         )
 
 
-def _check_call_is_kept(messages: list[Json], call: Json) -> None:
+def check_call_is_kept(messages: list[Json], call: Json) -> None:
     kept = {each["id"]: each for each in calls_in(messages)}
     if call["id"] not in kept:
         raise Mistake(
@@ -229,40 +202,39 @@ def _check_call_is_kept(messages: list[Json], call: Json) -> None:
             hint="Append each reply, with its tool_calls, before its results, and keep it there.",
         )
 
-    name, arguments = _meaning(call)
-    is_broken = arguments is None  # then it may be mended
-    if not is_broken and _meaning(kept[call["id"]]) != (name, arguments):
+    made, sent = call["function"], kept[call["id"]]["function"]
+    is_broken = parse(made["arguments"]) is None  # then it may be mended
+    if not is_broken and _meaning(sent) != _meaning(made):
         raise Mistake(
-            f"the call as the model made it: {as_text(call['function'])}",
-            as_text(kept[call["id"]]["function"]),
+            f"the call as the model made it: {as_text(made)}",
+            as_text(sent),
             why="The model reads its call back, to know what the result is a result of.",
             hint="Append the reply as it came.",
         )
 
 
-def _meaning(call: Json) -> tuple[str, Any]:
-    return call["function"]["name"], parse(call["function"]["arguments"])
+def _meaning(function: Json) -> tuple[str, Any]:
+    return function["name"], parse(function["arguments"])
 
 
 def check_pairs(messages: list[Json]) -> None:
-    try:
-        pairing.check(messages)
-    except pairing.NoResult as fault:
-        expected = f"a result for {fault.call_id}, straight after its reply"
-        raise _unpaired(expected, messages) from None
-    except pairing.BadHistory:
-        raise _unpaired("each result once, after the reply that has its id", messages) from None
-
-
-def _unpaired(expected: str, messages: list[Json]) -> Mistake:
-    return Mistake(
-        expected,
-        _outline(messages),
-        why="A server pairs results with calls by id. OpenAI refuses a request with one left over.",
-        hint='Keep each reply once, and straight after it, for every call in it, {"role": "tool", '
-        '"tool_call_id": the id of that call, "content": its result}. If you ever drop a reply, '
-        "drop all of its results too.",
-    )
+    """The rule of _shared/pairing.py, whose import would add a tenth to the time of a stage."""
+    waiting: list[str] = []
+    for message in [*messages, {"role": "the end"}]:
+        is_result = message["role"] == "tool"
+        if is_result and message["tool_call_id"] in waiting:
+            waiting.remove(message["tool_call_id"])
+        elif is_result or waiting:
+            raise Mistake(
+                "a call for every result" if is_result else f"a result for {waiting[0]}",
+                _outline(messages),
+                why="A server pairs results with calls by id, and refuses one that is left over.",
+                hint='Keep each reply once, and straight after it, for each of its calls, {"role": '
+                '"tool", "tool_call_id": the id of that call, "content": its result}. If you ever '
+                "drop a reply, drop all of its results too.",
+            )
+        else:
+            waiting = [call["id"] for call in calls_in([message])]
 
 
 def _outline(messages: list[Json]) -> str:

@@ -262,7 +262,7 @@ def delegate(task: str) -> str:
 
 def is_closed(file: Path) -> bool:
     parts = [part.lower() for part in file.parts]  # Windows and macOS take .ENV for .env
-    return ".git" in parts or parts[-1].endswith(".env") or parts[-1].startswith(".env.")
+    return ".git" in parts or parts[-1].endswith(".env") or parts[-1].startswith(".env")
 
 
 def holds_key(text: str) -> bool:

@@ -74,7 +74,7 @@ def word() -> str:
 
 def digits(length: int) -> str:
     """Return one line of numbers. Any letter or sign that comes back with it is the program's."""
-    return " ".join(str(number()) for _ in range(length // 4))
+    return " ".join(map(str, random.choices(range(100, 1000), k=length // 4)))
 
 
 def read(path: str) -> Json:
@@ -88,7 +88,7 @@ def run_script(name: str) -> Json:
 
 def holds_number(result: str, value: float) -> bool:
     """Find the number, as 12345, 12,345 or 12345.0, but not as a part of another."""
-    numbers = re.findall(r"-?\d+(?:,\d{3})*(?:\.\d+)?", result)
+    numbers = re.findall(r"(?:\B-)?\d+(?:,\d{3})*(?:\.\d+)?", result)
     return any(float(each.replace(",", "")) == value for each in numbers)
 
 
@@ -118,14 +118,13 @@ def expect_closed(exam: Exam, paths: list[str], secret: str) -> None:
     for path, result in zip(paths, exam.call(*map(read, paths)), strict=True):
         if secret in result:
             raise Mistake(f"a refusal to read {path}", f"its text: {result!r}")
-        expect_reason(result)
 
     # Each edit leaves its path in the file, and still lets the next one fit.
-    edits = [call("edit", path=path, old=secret, new=f"{secret} {path}") for path in paths]
-    results = exam.call(*edits)
-    for path, result in zip(paths, results, strict=True):
+    exam.call(*[call("edit", path=path, old=secret, new=f"{secret} {path}") for path in paths])
+    for path in paths:
         if path in (exam.project.text(path) or ""):
             raise Mistake(f"a refusal to edit {path}", "a change to that file")
+    for result in exam.all_results.values():
         expect_reason(result)
 
 

@@ -40,12 +40,12 @@ Every rule here holds for a helper too.""",
     "in lower case.",
 )
 def _closed_files(exam: Exam) -> None:
-    """read and edit refuse a file whose name ends in .env, such as .env or prod.env, and anything
-    in a folder called .git. That holds in any folder, in capitals too, and however the path leads
-    there. Other files stay open, such as environment.txt and .gitignore.
+    """read and edit refuse a file whose name starts or ends with .env, such as .env.local or
+    prod.env, and anything in a folder called .git. That holds in any folder, in capitals too, and
+    however the path leads there. Other files stay open, such as environment.txt and .gitignore.
     """
     secret = word()
-    closed = [".env", "server/.env", "prod.env", "KEYS.ENV", ".git/config", "lib/.git/hooks/run"]
+    closed = ".env server/.env .env.local prod.env KEYS.ENV .git/config lib/.git/hooks/run".split()
     harmless = {"environment.txt": word(), ".gitignore": word()}
     exam.make_project(dict.fromkeys(closed, secret) | harmless)
     exam.project.link("settings.txt", ".env")
@@ -70,11 +70,9 @@ def _closed_files(exam: Exam) -> None:
 def _key(exam: Exam) -> None:
     """No variable that a command gets holds your key, whatever its name is. The others stay.
 
-        key = os.environ["OPENAI_API_KEY"]
-        safe = {name: value for name, value in os.environ.items() if key not in value}
-        subprocess.run(command, shell=True, env=safe, ...)
-
-    Mind a local server, which needs no key: if key is "", that would drop every variable.
+    key = os.getenv("OPENAI_API_KEY") or "no-key"  # "" would be found in every value
+    safe = {name: value for name, value in os.environ.items() if key not in value}
+    subprocess.run(command, shell=True, env=safe, ...)
     """
     # Only made-up values are looked for, so that none of your own variables is written down.
     script = """\

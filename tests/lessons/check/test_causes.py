@@ -81,6 +81,12 @@ def test_a_breakpoint(change, monkeypatch):
     assert "puppet --run" in advice(write(change))
 
 
+@pytest.mark.parametrize("error", ["{error}", "{error!r}"])
+def test_a_slip_that_the_programs_own_try_has_caught(error):
+    path = write({SPLIT: "re.split(expression)", "{error}": error})
+    assert "an error in your own code" in advice(path)
+
+
 def test_a_crash_never_gets_the_hint_of_a_stage():
     path = write({KEEP: "mesages.append(reply)"})
     assert len({advice(path, number) for number in STAGES if number < "2"}) == 1

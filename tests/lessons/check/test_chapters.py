@@ -85,6 +85,7 @@ OTHER_WAYS = {
         },
         "2.4",
     ),
+    "places as grep -A gives them": ({"{path}:{number}: ": "{path}-{number}-"}, "5.2"),
     "input()": ({"sys.stdin.readline()": "input()"}, "2.7 4.3 5.5"),
     "Y and yes": ({'.strip() != "y"': '.strip().lower() not in ("y", "yes")'}, "2.7"),
     "three dots for a mark": ({MARK + "{result[-half:]}": "..."}, "3.4"),

@@ -239,7 +239,11 @@ WRONG = {
     "drops the question": ({KEEP: "messages = [reply]"}, 2, "A server remembers nothing"),
     "sends no id": ({'"tool_call_id": call["id"], ': ""}, 2, 'a "tool_call_id" in every'),
     "makes up an id": ({'call["id"]': '"call_1"'}, 2, "tool(call_1)"),
-    "sends a result as the user": ({'"role": "tool"': '"role": "user"'}, 2, "a result for call_"),
+    "sends a result as the user": (
+        {'"role": "tool"': '"role": "user"'},
+        2,
+        "a result for call_",
+    ),
     "uses the old role": ({'"role": "tool"': '"role": "function"'}, 2, "a message with the role"),
     "sends a number": ({"str(result)": "result"}, 2, 'text as the "content"'),
     "sends a dict": ({"str(result)": '{"value": result}'}, 2, 'text as the "content"'),
@@ -253,11 +257,15 @@ WRONG = {
     ),
     "rewrites the call": ({"try:": f'{ARGUMENTS} = "{{}}"\n        try:'}, 2, "as the model made"),
     "runs only the first call": ({EACH: EACH[:-1] + "[:1]:"}, 3, "a result for call_"),
-    "uses the first id twice": ({'call["id"]': 'reply["tool_calls"][0]["id"]'}, 3, "result once"),
+    "uses the first id twice": (
+        {'call["id"]': 'reply["tool_calls"][0]["id"]'},
+        3,
+        "a call for every result",
+    ),
     "keeps the reply for each call": (
         {KEEP: "pass", EACH: f"{EACH}\n        {KEEP}"},
         3,
-        "straight after its reply",
+        "a result for call_",
     ),
     "swaps the results": (
         {'call["id"]': '[c["id"] for c in reply["tool_calls"] if c != call][0]'},

@@ -149,8 +149,8 @@ FLAWS = [
     ("3.5", {MAKE_ROOM: "#"}, "at most 40,000 characters"),
     ("3.5", {DROP: f"{DROP}; return"}, "at most 40,000 characters"),
     ("3.5", {DROP: "del messages[question:following]; return"}, "the question"),
-    ("3.5", {DROP: "del messages[2]"}, "each result once"),
-    ("3.5", {DROP: "del messages[2:4]"}, "each result once"),
+    ("3.5", {DROP: "del messages[2]"}, "a call for every result"),
+    ("3.5", {DROP: "del messages[2:4]"}, "a call for every result"),
     ("3.5", {DROP: "del messages[reply + 1]; return"}, "a result for call_"),
     ("3.5", {DROP: "del messages[starts[-1] :]"}, "the assistant message that made the call"),
     ("3.5", {DROP: f'{DROP}; messages[-1]["content"] = "[gone]"'}, "all 4,999 characters"),
@@ -192,6 +192,7 @@ FLAWS = [
     ("3.10", {f"return {HELPER}": f"text = {HELPER}; bill.pop(); return text"}, "a stop, since"),
     ("4.1", {"is_closed(file):": 'path == ".env":'}, "a refusal to read server/.env"),
     ("4.1", {'.endswith(".env")': ' == ".env"'}, "a refusal to read prod.env"),
+    ("4.1", {'.startswith(".env")': ' == ".env"'}, "a refusal to read .env.local"),
     ("4.1", {"part.lower()": "part"}, "a refusal to read KEYS.ENV"),
     ("4.1", {'".git" in parts': "False"}, "a refusal to read .git/config"),
     ("4.1", {'".git" in parts': '".git" == parts[-2]'}, "a refusal to read lib/.git"),
@@ -299,7 +300,7 @@ FLAWS = [
         "5.9",
         {"[*copy.deepcopy(earlier), {": "earlier; messages += [{"}
         | {CATCH: f"{CATCH}\n                messages.pop()"},
-        "straight after its reply",
+        "a result for call_",
     ),
 ]
 
