@@ -4,9 +4,6 @@
 import os
 import sys
 
-# Lets `lessons.history` and its kin be imported by their short names too.
-__path__.append(os.path.join(os.path.dirname(__file__), "_shared", "old_paths"))
-
 
 def _is_our_program() -> bool:
     """Is it a lesson that is starting? A script of your own needs the files beside it."""
@@ -22,6 +19,7 @@ def _is_our_program() -> bool:
 if _is_our_program():
     _here = os.path.realpath(".")
     sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != _here]
+    sys.stdin = sys.stdin or open(os.devnull)  # it is None if the shell has closed it
 
 import importlib.util  # noqa: E402
 from collections.abc import Callable  # noqa: E402

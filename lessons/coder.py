@@ -23,12 +23,12 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import Json
+from agent import Json, hide_keys
 from lessons import scene
 from lessons._shared.commands import approve, run_command
 from lessons._shared.consent import failing_if_unanswered, require
 from lessons._shared.ignored import ignoring
-from lessons._shared.keys import STAND_IN, hide_keys
+from lessons._shared.keys import STAND_IN
 from lessons._shared.project import inside, read_text, refuse_the_home_folder, save, walk
 from lessons._shared.prompt import add_to_prompt
 from lessons._shared.steering import steers_the_agent
@@ -125,7 +125,7 @@ def edit(path: str, old: str, new: str) -> str:
     if steers_the_agent(file):  # such as AGENTS.md, which a later run takes for your own words
         require(diff, "That file steers the agent. Write it?")
     else:
-        print(agent.printable_answer(diff), file=sys.stderr)
+        print(agent.printable(diff), file=sys.stderr)
     save(file, after.encode())  # all of it or none: a full disk cannot leave half a file
     return "Edited. Now run the tests."
 

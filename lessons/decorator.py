@@ -43,6 +43,7 @@ from pydantic_core import ArgsKwargs
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.awaiting import finished
 
 
 def tool(
@@ -105,7 +106,8 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
     def checked(*args: Any, **kwargs: Any) -> Any:
         try:
             # To pydantic, to validate a function's arguments is to check them and then call it.
-            return checker.validate_python(ArgsKwargs(args, kwargs))
+            result = checker.validate_python(ArgsKwargs(args, kwargs))
+            return finished(result)  # an `async def` tool has only now been run
         except ValidationError as error:
             problems = []
             for problem in error.errors():
@@ -113,6 +115,7 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
                 problems.append(f"{place}: {problem['msg']}")
             raise ValueError("; ".join(problems)) from None
 
+    checked.checker = checker  # type: ignore[attr-defined]  # so agent.py leaves the types to us
     return checked
 
 

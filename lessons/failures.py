@@ -39,7 +39,7 @@ _SCENES: list[tuple[str, list[Json | str], str]] = [
     (
         "A wrong argument",
         [call("calculate", '{"formula": "6 * 7"}'), _RETRY, "42"],
-        "A schema is a request, not a guarantee. The result names the right argument.",
+        "A schema is a request, not a guarantee. The result names the wrong argument.",
     ),
     (
         "A tool that raises",

@@ -72,7 +72,7 @@ def with_fact(folder: Path, fact: str) -> str:
     line = "- " + " ".join(fact.split())  # one line, so that it cannot pose as a new section
     if not fact.strip() or len(fact) > _LONGEST_FACT:
         raise ValueError(f"give one fact, of 1 to {_LONGEST_FACT} characters")
-    if agent.printable_answer(line) != line:  # it had to hide or escape something
+    if agent.printable(line) != line:  # it had to hide or escape something
         raise ValueError("a fact may not hold the API key, or control characters")
 
     # A fact that is said again moves to the end, since a later note overrules an earlier one.

@@ -51,7 +51,7 @@ def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> 
 def _show(title: str, items: list[Json]) -> None:
     print(f"\n{title}:")
     for item in items:
-        print(" ", agent.printable_answer(agent.as_text(item)))
+        print(" ", agent.printable(agent.as_text(item)))
 
 
 def _read_reply(names: list[str]) -> Json:
@@ -102,7 +102,7 @@ def _read_line() -> str:
         except UnicodeDecodeError:
             raise agent.AgentError(f"Send the input as {sys.stdin.encoding} text.", 2) from None
         if not sys.stdin.isatty():  # a terminal has shown it already
-            print(agent.printable_answer(line))
+            print(agent.printable(line))
     return line
 
 

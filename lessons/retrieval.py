@@ -43,10 +43,9 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import AgentError, Json, hide_keys
 from lessons import scene
 from lessons._shared import project
-from lessons._shared.keys import hide_keys
 from lessons._shared.terminal import warn
 from lessons.decorator import tool
 
@@ -233,7 +232,7 @@ def _read_documents(folder: Path, skipped: list[str]) -> dict[str, str]:
         try:
             text = project.read_text(folder / name)
             # Both go to the model, so hide our API key, and any control character in the name.
-            documents[agent.printable_answer(name)] = hide_keys(text)
+            documents[agent.printable(name)] = hide_keys(text)
         except (OSError, ValueError) as error:
             warn(f"skipped {name}: {error}")
             skipped.append(name)

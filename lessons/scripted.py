@@ -93,7 +93,7 @@ def _try_it() -> None:
         answer = agent.run_agent(f"What is {expression}?", ask=model)
         print(f"What is {expression}?")
         print(f"  the answer:    {answer}")
-        print(f"  model.results: {model.results}\n")
+        print(f"  model.results:\n    {model.results}\n")
     print("What to notice: the answer is the same both times, so a test of it would prove little.")
     print("Check what the model was sent. That part is the work of your own code.")
 

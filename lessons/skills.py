@@ -25,11 +25,10 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError
+from agent import AgentError, hide_keys
 from lessons import scene
 from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.front_matter import front_matter
-from lessons._shared.keys import hide_keys
 from lessons._shared.project import inside, read_text
 from lessons._shared.terminal import warn
 from lessons.decorator import remove_tool, tool

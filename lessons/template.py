@@ -81,25 +81,26 @@ def as_server(complete: Callable[[str], str]) -> Callable[..., Json]:
     return ask
 
 
-def real_string(connection: agent.Connection, messages: list[Json]) -> str:
+def real_string(connection: Callable[..., Any], messages: list[Json]) -> str:
     """Ask a server on this computer for the string that its own template makes."""
+    return str(connection(messages, send=_ask_for_the_string))  # in place of the usual request
+
+
+def _ask_for_the_string(client: Any, request: Json) -> str:
     import openai
 
-    url = connection.settings.url.rstrip("/")
-    request = {"model": connection.settings.model, "messages": messages}
-    request |= {"tools": agent.TOOL_SCHEMAS, **connection.extra_body}
-
-    if agent.is_loopback(url):
+    extras = request.pop("extra_body")
+    if agent.is_loopback(str(client.base_url)):
         # llama.cpp has an address for this. Other servers answer that with an error.
         with contextlib.suppress(openai.APIError, ValueError):
-            address = url.removesuffix("/v1") + "/apply-template"
-            match connection.client.post(address, body=request, cast_to=object):
+            address = str(client.base_url.join("../apply-template"))
+            match client.post(address, body=request | extras, cast_to=object):
                 case {"prompt": str(prompt)}:
                     return prompt
 
         # Ollama has a switch for debugging.
-        switch = connection.extra_body | {"_debug_render_only": True}
-        match connection(messages, extra_body=switch):
+        body = request | extras | {"_debug_render_only": True}
+        match client.post("chat/completions", body=body, cast_to=object):
             case {"_debug_info": {"rendered_template": str(prompt)}}:
                 return prompt
 
@@ -107,7 +108,7 @@ def real_string(connection: agent.Connection, messages: list[Json]) -> str:
     raise agent.AgentError(f"This server does not show its string. {advice}")
 
 
-def _run(question: str, connection: agent.Connection, args: argparse.Namespace) -> None:
+def _run(question: str, connection: Callable[..., Any], args: argparse.Namespace) -> None:
     shown = ""
 
     def ask_and_show(messages: list[Json]) -> Any:
@@ -117,7 +118,7 @@ def _run(question: str, connection: agent.Connection, args: argparse.Namespace) 
             print("---- The model reads all of that again, and then ----")
         else:
             print("---- The model reads ----")
-        print(agent.printable_answer(prompt.removeprefix(shown)))
+        print(agent.printable(prompt.removeprefix(shown)))
         shown = prompt
         return connection(messages)
 

@@ -77,7 +77,8 @@ def isolated(request, tmp_path, monkeypatch, home, one_authority):
             monkeypatch.chdir(tmp_path)
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
         yield
-    agent._loaded.clear()
+    agent.SET_BY_ENV_FILE.clear()
+    agent._earlier_keys.clear()
     if subagent := sys.modules.get("lessons.subagent"):
         subagent._users = 0
     logging.getLogger("agent").handlers.clear()

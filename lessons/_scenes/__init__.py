@@ -57,7 +57,7 @@ def heading(text: str) -> None:
 
 def say(label: str, text: str, style: str = "") -> None:
     """Print a text beside its label. Its own lines are kept, and long ones are wrapped."""
-    for line in agent.printable_answer(text).splitlines() or [""]:
+    for line in agent.printable(text).splitlines() or [""]:
         for row in textwrap.wrap(line, _WIDTH - _LABEL) or [""]:
             margin = agent.paint(f"  {label}".ljust(_LABEL), "2", sys.stdout)
             print(margin + agent.paint(row, style, sys.stdout), flush=True)

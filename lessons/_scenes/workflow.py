@@ -24,7 +24,7 @@ _SCHEMA = r"^Your answer must fit.*\n.*\n\n"
 def _show(job: Callable[..., str], message: str, *replies: object) -> None:
     model = ScriptedModel(*replies)
 
-    def ask(messages: list[Json]) -> object:
+    def ask(messages: list[Json], **options: object) -> object:
         if messages[-1]["role"] == "user":
             sent = re.sub(_SCHEMA, "(a schema, then) ", messages[-1]["content"])
             say("we send", sent.splitlines()[0])

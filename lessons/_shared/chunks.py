@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agent import AgentError, Json
+from agent import AgentError, Json, check_ollama
 
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
 
@@ -22,17 +22,29 @@ def read_chunks(response: Any) -> Iterator[Any]:
         yield from response
     elif hasattr(response, "http_response"):
         with contextlib.closing(response.http_response):
-            yield from _read_body(response.http_response)
+            yield from _checked(response)
     elif hasattr(response, "to_dict"):  # a whole reply is a stream of one chunk
         yield response.to_dict(warnings=False)
     else:
         yield response
 
 
+def _checked(response: Any) -> Iterator[Any]:
+    """Ollama may have dropped the question. If nobody asked it beforehand, ask at the end."""
+    is_in_doubt = False
+    for chunk in _read_body(response.http_response):
+        if chunk is DONE and is_in_doubt:
+            request = json.loads(response.http_request.content)
+            check_ollama(response._client, {"tools": [], **request})
+        if chunk.get("system_fingerprint") == "fp_ollama":
+            is_in_doubt = not getattr(response, "was_checked", False)
+        yield chunk
+
+
 def _read_body(http: Any) -> Iterator[Any]:
     import httpx2  # the SDK's HTTP library
 
-    body = http.iter_bytes()  # agent.py limits its size and its time
+    body = _limited(http.iter_bytes())
     if http.headers.get("content-type", "").startswith(("application/json", "text/html")):
         yield json.loads(b"".join(body))  # the server did not stream
         return
@@ -52,3 +64,12 @@ def _read_body(http: Any) -> Iterator[Any]:
             yield {"error": event.data}
         elif event.data:
             yield event.json()
+
+
+def _limited(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+        if size > 100_000_000:
+            raise AgentError("The stream passed the limit of 100 MB. Try again.")
+        yield piece

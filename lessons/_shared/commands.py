@@ -12,9 +12,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from agent import Json
+from agent import Json, hide_keys
 from lessons._shared.consent import require
-from lessons._shared.keys import hide_keys, safe_environment
+from lessons._shared.keys import safe_environment
 from lessons._shared.processes import kill_with_children
 from lessons._shared.steering import new_steering_files_set_aside
 

@@ -67,7 +67,7 @@ def require(what: str, question: str, *, always: set[str] | None = None) -> None
     elif answer.lower() in ("", "n", "no"):
         raise PermissionError("the user declined")
     elif answer.lower() not in ("y", "yes"):
-        raise PermissionError(f"the user declined, and said: {agent.printable_answer(answer)}")
+        raise PermissionError(f"the user declined, and said: {agent.printable(answer)}")
 
 
 def visible(line: str) -> str:
@@ -75,7 +75,7 @@ def visible(line: str) -> str:
     unseen = [char for char in set(line) if not char.isprintable() and char != "\t"]
     line = line.translate({ord(char): ascii(char).strip("'") for char in unseen})
     line = re.sub(_GAP, lambda gap: f" [{len(gap[0])} spaces] ", line)
-    return agent.printable_answer(line)  # a stand-in key, such as lm-studio, is also a plain word
+    return agent.printable(line)  # a stand-in key, such as lm-studio, is also a plain word
 
 
 def _show(what: str) -> str:

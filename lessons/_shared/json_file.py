@@ -29,7 +29,7 @@ def as_text(value: object, indent: int | None = 2, **options: Any) -> str:
     """The options go to json.dumps."""
     text = json.dumps(value, ensure_ascii=False, indent=indent, **options)
     # This hides the API key. Its escapes are JSON's own, so all else reads back unchanged.
-    return agent.printable_answer(text)
+    return agent.printable(text)
 
 
 def save(path: Path, value: object, *, private: bool = False, **options: Any) -> None:

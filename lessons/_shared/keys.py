@@ -17,18 +17,11 @@ def safe_environment() -> dict[str, str]:
     for name, value in os.environ.items():
         is_secret = re.search(_SECRET_NAME, name) or STAND_IN in agent.printable(value)
         # A cloned project's .env could set BASH_ENV, and so run code that you were never shown.
-        if not is_secret and not agent.set_by_env_file(name):
+        if not is_secret and name.upper() not in map(str.upper, agent.SET_BY_ENV_FILE):
             variables[name] = value
         elif name.startswith("GIT_CONFIG_VALUE_"):  # git dies if one of these is missing
             variables[name] = ""
     return variables
-
-
-def hide_keys(text: str) -> str:
-    """Do this before you cut or search a text: half of a key would not be recognised."""
-    for key in agent.secret_keys():
-        text = text.replace(key, STAND_IN)
-    return text
 
 
 # These two are for a text that comes in pieces, so that it is cut before we see it whole.

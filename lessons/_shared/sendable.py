@@ -1,7 +1,7 @@
 """Turn a history into messages that every server takes. The history itself is not changed."""
 
 import agent
-from agent import Json
+from agent import Json, without_nulls
 
 STOPPED = "[This turn was stopped here, unfinished.]"
 
@@ -45,10 +45,6 @@ def _plain(message: Json) -> Json:
     if calls:
         plain["tool_calls"] = [{**without_nulls(call), "type": "function"} for call in calls]
     return agent.safe_copy(plain)
-
-
-def without_nulls(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_text(part: object) -> bool:

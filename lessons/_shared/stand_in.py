@@ -74,6 +74,8 @@ def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
 
 def _answer(ask: _Ask, address: str, body: bytes) -> Raw:
     """Refuse what a real server would refuse. Put anything else to `ask`."""
+    if address == "GET /api/version":  # a streaming lesson only asks whether we are Ollama
+        return failure(404, ONLY_CHAT)
     if address != CHAT:
         return _refuse(404, f"{address}: {ONLY_CHAT}")
     try:

@@ -7,7 +7,7 @@ Try:     python -m lessons.assistant --demo        (no key)
          then "Review the error handling". With these flags it can read, and change nothing.
 Watch:   how little there is below. Then leave out --quiet: the trace is still run_agent's.
 
-Read the other lessons first, and then short.py, which joins them in one call. Here, the flags
+Read the other lessons first, and then together.py, which joins them on one page. Here, the flags
 choose the parts, prompt.py writes the system prompt, tools.py fits memory and the sandbox to the
 workspace, and progress.py says how each call went.
 """
@@ -19,7 +19,7 @@ from typing import Any
 import agent
 from agent import AgentError, Json
 from lessons import chat, compaction, mcp, memory, responses, scene, skills, subagent, workspace
-from lessons._shared.watch import watched
+from lessons._shared.connection import guarded
 from lessons.assistant.progress import Progress
 from lessons.assistant.prompt import system_prompt
 from lessons.assistant.tools import _confine_commands, _offer_remember
@@ -60,7 +60,7 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
         ask = responses.translating(ask)  # sends it over OpenAI's other API
-    ask = watched(ask, streams=True)  # warns if the server drops messages; wrap nothing before it
+    ask = guarded(ask)
     ask = changes.watch_requests(ask)  # tells the file tools which reads were really sent
     ask = compaction.Compactor(ask, args.budget)  # sends less when there is too much
 

@@ -79,7 +79,7 @@ def _summary(result: object) -> str:
 
 def _show(line: str, style: str) -> None:
     width = max(shutil.get_terminal_size().columns - 1, 40)
-    line = agent.printable_answer(line).expandtabs().replace("\n", " ")  # before any cut
+    line = agent.printable(line).expandtabs().replace("\n", " ")  # before any cut
     if len(line) > width:
         line = line[: width - 3] + "..."
     print(agent.paint(line, style, sys.stderr), file=sys.stderr, flush=True)

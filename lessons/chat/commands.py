@@ -50,4 +50,4 @@ def obey(command: str, messages: Saved, undo: Callable[[], str] | None) -> None:
 
 
 def _show(text: str) -> None:
-    print(agent.printable_answer(text))
+    print(agent.printable(text))

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from typing import Any
 
 from agent import AgentError, Json
+from lessons._shared.connection import guarded
 from lessons._shared.sendable import sendable
 from lessons._shared.terminal import tell
-from lessons._shared.watch import watched
 from lessons.chat.going_on import unbroken
 
 _REFUSED = r"HTTP (400|403|413|422|451)"
@@ -22,7 +22,7 @@ _IN_ITS_PLACE = '{"ok": false, "error": "the tool ran, but the provider refused 
 
 
 def getting_past_refusals(ask: Callable[..., Any]) -> Callable[..., Any]:
-    ask = watched(ask)
+    ask = guarded(ask)
 
     def ask_again_if_refused(messages: list[Json], **options: Any) -> Any:
         try:

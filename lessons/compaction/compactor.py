@@ -9,8 +9,8 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.connection import guarded
 from lessons._shared.terminal import tell, warn
-from lessons._shared.watch import watched
 from lessons.compaction import summary
 from lessons.compaction.choices import Choices
 from lessons.compaction.view import View, fixed_size, is_failure, size
@@ -39,7 +39,7 @@ class Compactor:
     def __init__(self, ask: Callable[..., Any], budget: int = BUDGET) -> None:
         if budget < 1:
             raise AgentError("--budget must be 1 or more.", 2)
-        ask = watched(ask)  # it warns if the server drops messages all the same
+        ask = guarded(ask)
         self._budget = budget
         self._warned = False
         # A helper asks through here too, with a list of its own. So remember several at once.

@@ -11,8 +11,7 @@ import json
 from dataclasses import dataclass, field, replace
 
 import agent
-from agent import Json
-from lessons._shared.keys import hide_keys
+from agent import Json, hide_keys
 from lessons._shared.sendable import sendable
 
 _NOTE = " [The rest was left out to fit the context. Ask for a smaller part if you need it.]"

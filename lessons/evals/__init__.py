@@ -28,9 +28,10 @@ from lessons._shared.usage import read_usage
 _THE_MODELS_FAULT = "|".join(
     [
         r"\ANo answer after",  # it went on until the cap
-        r"\AThe model .*\n(?!Try again later)",  # it sent nothing, refused, or wrote too much
-        r"could not read the model's tool call",
-        r"use a model with a longer context",
+        r"\AThe model (gave|wrote)",  # it sent nothing, refused, or left a call as text
+        r"(?i:cut short \([^)]*(length|token|filter|sensitive|safety|malformed))",
+        r"pars(e|ing) (tool|function|input at)|tool_use_failed|invalid tool call",  # a bad call
+        r"context.(length|size|window)|\AToo long",  # it filled its context
     ]
 )
 
@@ -78,6 +79,6 @@ def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:
 
     # A good answer can be worded in many ways, so look only for the part that matters.
     if "answer" in case and not re.search(case["answer"], answer):
-        shown = agent.cut(agent.printable_answer(answer), 200)
+        shown = agent.cut(agent.printable(answer), 200)
         faults.append(f"no match for {case['answer']} in: {shown}")
     return faults

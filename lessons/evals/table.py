@@ -39,7 +39,7 @@ def _figures(label: str, runs: list[Run]) -> str:
 
 
 def _print_row(figures: str, text: str) -> None:
-    text = " ".join(agent.printable_answer(text).split())
+    text = " ".join(agent.printable(text).split())
     width = _TEXT_WIDTH if text.isascii() else _TEXT_WIDTH // 2  # Chinese takes two columns
     for line in textwrap.wrap(text, width, subsequent_indent="  "):
         print(figures.ljust(len(_HEADING)) + line)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
 
-from agent import Json
+from agent import Json, without_nulls
 from lessons._shared import json_file
-from lessons._shared.sendable import without_nulls
 from lessons._shared.terminal import tell, warn
 from lessons.mcp.variables import Variables
 

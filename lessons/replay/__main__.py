@@ -93,8 +93,13 @@ def _record(question: str, ask: Any, args: argparse.Namespace) -> None:
     if os.path.lexists(args.record):
         raise AgentError(f"{args.record} exists already. Delete it, or record to another name.", 2)
     prompt, tools = own_tools.load(args)
-    model = "scripted demo" if args.demo else ask.settings.model
+    model = "scripted demo" if args.demo else ask([], send=_name_the_model)
     record(args.record, question, ask, model, tools, args.max_steps, prompt)
+
+
+def _name_the_model(client: object, request: agent.Json) -> object:
+    """This takes the place of sending, so no request is made."""
+    return request["model"]
 
 
 if __name__ == "__main__":

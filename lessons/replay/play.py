@@ -1,5 +1,6 @@
 """Playing is the real loop with both of its sides recorded: the model, and the tools."""
 
+import contextlib
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -36,6 +37,7 @@ def play(path: Path, pause: bool) -> None:
 def _run(recording: Json, pause: bool) -> str:
     system, question, *rest = recording["messages"]
     responses = deque(recording["responses"])
+    replies = deque(message for message in rest if message["role"] == "assistant")
     results = deque(message["content"] for message in rest if message["role"] == "tool")
     messages = [system]
     sizes = []  # how many messages each request held
@@ -45,8 +47,11 @@ def _run(recording: Json, pause: bool) -> str:
         if pause:
             tell("Press Enter for the model's reply.")
             sys.stdin.readline()
-        if responses:
-            return responses.popleft()
+        if responses and replies:
+            return _as_it_was_read(responses.popleft(), replies.popleft())
+        if len(responses) == 1 and recording["ending"]["status"] == file.FAILED:
+            agent.trace("Raw response", responses)  # the loop of that day took it for no answer
+            raise AgentError(recording["ending"]["text"])
         raise file.no_response(recording, len(sizes))
 
     def run_calls(calls: list[Json]) -> Iterator[str]:
@@ -67,6 +72,21 @@ def _run(recording: Json, pause: bool) -> str:
         if sizes:  # the loop only appends, so if the last request is right then all were
             requests = compare.Requests(recording, varying=set())
             requests.require_same(len(sizes), messages[: sizes[-1]], recording["tools"])
+
+
+def _as_it_was_read(response: Any, kept: Json) -> Any:
+    """The release that made the recording may have read a rare spelling that this one does not."""
+    with contextlib.suppress(AgentError):
+        reply = agent.safe_copy(agent.read_reply(response, []))
+        if _wording(reply) == _wording(kept):  # any other difference is damage, and is found later
+            return response
+    tell("This response does not read as the reply that the run kept. Playing the kept one.")
+    return {"choices": [{"message": kept}], "the response was": response}
+
+
+def _wording(reply: Json) -> list[Any]:
+    names = [call["function"]["name"] for call in reply.get("tool_calls") or []]
+    return [reply.get("content"), *names]
 
 
 def _register_instead(schemas: list[Json]) -> None:

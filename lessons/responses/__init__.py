@@ -12,10 +12,12 @@ translate, and refused.py lets a saved chat go on after a change of model or key
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import agent
 from agent import Json
+from lessons._shared.connection import is_connection, is_ollama
 from lessons.responses import incoming, outgoing
 from lessons.responses.refused import Refused
 
@@ -30,40 +32,41 @@ def translating(ask: Callable[..., Any]) -> Callable[..., Any]:
 
     Any other `ask`, such as a scripted model, has no request to translate, and is left as it is.
     """
-    return _Responses(ask) if isinstance(ask, agent.Connection) else ask
+    send = partial(_send, Refused())
+
+    def ask_over_responses(messages: list[Json], **options: Any) -> Any:
+        return ask(messages, send=send, **options)  # the settings and the advice stay agent.py's
+
+    return ask_over_responses if is_connection(ask) else ask
 
 
-class _Responses(agent.Connection):
-    """The client, the settings and the advice are inherited. Only the request is new."""
+def _send(refused: Refused, client: Any, request: Json) -> Json:
+    import openai
 
-    def __init__(self, connection: agent.Connection) -> None:
-        super().__init__(connection.settings)
-        self._refused = Refused()
+    if is_ollama(client):
+        agent.check_ollama(client, request)
+    try:
+        return _exchange(refused, client, request)
+    except openai.APIStatusError as error:
+        if not refused.learn_from(error.body, request["messages"]):
+            raise
+    return _exchange(refused, client, request)
 
-    def send(self, request: Json) -> Json:
-        import openai
 
-        try:
-            return self._exchange(request)
-        except openai.APIStatusError as error:
-            if not self._refused.learn_from(error.body, request["messages"]):
-                raise
-        return self._exchange(request)
-
-    def _exchange(self, request: Json) -> Json:
-        """Translate, make the request, and translate back."""
-        items = outgoing.to_items(self._refused.left_out_of(request["messages"]))
-        agent.trace("As Responses input", items)
-        response = self.client.responses.create(
-            model=request["model"],
-            input=items,
-            tools=[outgoing.to_tool(schema) for schema in request["tools"]],
-            store=False,
-            stream=False,  # even for the streaming lesson, which takes a whole reply too
-            extra_body=request["extra_body"],
-        )
-        fields = response.to_dict(warnings=False)
-        try:
-            return incoming.from_response(fields, self.extra_body.get("max_output_tokens"))
-        except (LookupError, TypeError, AttributeError):
-            raise agent.explain("Not a chat reply", fields) from None
+def _exchange(refused: Refused, client: Any, request: Json) -> Json:
+    """Translate, make the request, and translate back."""
+    items = outgoing.to_items(refused.left_out_of(request["messages"]))
+    agent.trace("As Responses input", items)
+    response = client.responses.create(
+        model=request["model"],
+        input=items,
+        tools=[outgoing.to_tool(schema) for schema in request["tools"] or []],
+        store=False,
+        stream=False,  # even for the streaming lesson, which takes a whole reply too
+        extra_body=request["extra_body"],
+    )
+    try:
+        response = response.to_dict(warnings=False)
+        return incoming.from_response(response, request["extra_body"].get("max_output_tokens"))
+    except (LookupError, TypeError, AttributeError):
+        raise agent.explain("Not a chat reply", response) from None

@@ -1,9 +1,8 @@
 """On the way back: turn the Responses API's output into the response that the loop expects."""
 
 import agent
-from agent import Json
-from lessons._shared.sendable import without_nulls
-from lessons._shared.watch import ITEMS
+from agent import Json, without_nulls
+from lessons._shared.connection import ITEMS
 
 
 def from_response(response: Json, token_limit: int | None = None) -> Json:
@@ -52,5 +51,6 @@ def _finish_reason(response: Json, written: int | None, token_limit: int | None)
         status = part.get("status") or "completed"
         if status != "completed":
             details = response.get("incomplete_details") or {}
-            return f"incomplete: {details.get('reason') or status}"
+            reason = str(details.get("reason") or status)
+            return "length" if reason == "max_output_tokens" else f"incomplete: {reason}"
     return "stop"

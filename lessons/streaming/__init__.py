@@ -19,6 +19,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.connection import guarded
 from lessons.streaming.deltas import Deltas
 from lessons.streaming.fragments import Reply
 from lessons.streaming.printer import Printer
@@ -27,6 +28,7 @@ from lessons.streaming.thinking import Thinking
 
 def streamed(ask: Callable[..., Any], observe: Callable[[str, Any], None]) -> Callable[..., Json]:
     """Return an `ask` that reports each piece as it comes, and then returns the whole response."""
+    ask = guarded(ask)  # Ollama is asked first whether the request fits
 
     def ask_streaming(messages: list[Json], **options: Any) -> Json:
         return _gather(ask(messages, stream=True, **options), observe)

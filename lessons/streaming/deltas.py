@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import AgentError, Json, without_nulls
 from lessons._shared.chunks import DONE, read_chunks
-from lessons._shared.sendable import without_nulls
 
 
 class Deltas:

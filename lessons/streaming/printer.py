@@ -8,7 +8,8 @@ import sys
 from typing import Any
 
 import agent
-from lessons._shared.keys import hide_keys, key_at_end
+from agent import hide_keys
+from lessons._shared.keys import key_at_end
 
 
 class Printer:
@@ -37,7 +38,7 @@ class Printer:
             _show_call(data["function"])
 
     def _write(self, text: str) -> None:
-        text = agent.printable_answer(text)
+        text = agent.printable(text)
         if self._kind == "text":
             print(text, end="", flush=True)
         else:

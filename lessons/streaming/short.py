@@ -31,7 +31,7 @@ def answer(question: str, client: Any, model: str) -> str:
         for chunk in chunks:
             delta = chunk.choices[0].delta
             if delta.content:
-                print(agent.printable_answer(delta.content), end="", flush=True)
+                print(agent.printable(delta.content), end="", flush=True)
                 text += delta.content
             for fragment in delta.tool_calls or []:
                 add_fragment(calls, fragment)

@@ -16,7 +16,7 @@ from typing import Annotated, Literal
 
 from pydantic import WithJsonSchema
 
-from lessons._shared.keys import hide_keys
+from agent import hide_keys
 from lessons._shared.project import MAX_BYTES, check_stand_in, read_text
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence

@@ -18,8 +18,8 @@ import regex  # like re, but a match can be given a time limit
 from pathspec import GitIgnoreSpec
 
 import agent
+from agent import hide_keys
 from lessons._shared.ignored import ignoring
-from lessons._shared.keys import hide_keys
 from lessons._shared.project import MAX_BYTES, walk
 from lessons.workspace.fence import Fence
 

@@ -1,10 +1,11 @@
-"""A key goes only where its owner sent it. These tests choose settings, and send nothing."""
+"""A key goes only where its owner sent it."""
 
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
-from scripted import call, calling, reply
+from scripted import Model, call, calling, failure, reply, serve, settings_of
 
 import agent
 
@@ -28,57 +29,95 @@ def refusal():
 
 
 def chosen():
-    settings = agent.connect().settings
-    return settings.url, settings.key
+    first, again = settings_of(agent.connect()), settings_of(agent.connect())
+    assert first == again, "what the first connection loaded must not mislead the second"
+    return first[:2]
 
 
-@pytest.mark.parametrize("name", ["OPENAI_BASE_URL", "HTTPS_PROXY", "all_proxy"])
-@pytest.mark.parametrize("in_shell", [True, False])
-def test_another_folder_cannot_send_your_key_away(beside, name, in_shell):
-    if in_shell:
-        os.environ["OPENAI_API_KEY"] = KEY
-    else:
-        beside.write_text(f"OPENAI_API_KEY={KEY}")
-    Path(".env").write_text(f"{name}={URL}")
-    assert f"set {name} in your shell".lower() in refusal().lower()
-    assert name not in os.environ
+def lines(url=None, key=None):
+    return (f"OPENAI_BASE_URL={url}\n" if url else "") + (f"OPENAI_API_KEY={key}\n" if key else "")
 
-    os.environ[name] = URL  # as the message says
-    assert chosen()[1] == KEY
+
+SHELL, OWN, FOLDER = "https://shell.invalid/v1", "https://own.invalid/v1", URL
+LOCAL = "http://localhost:11434/v1"
+OPENAI = "https://api.openai.com/v1"
+NEITHER = (None, None)
 
 
 @pytest.mark.parametrize(
-    "lines",
+    "shell, own, folder, used",
     [
-        "OPENAI_API_KEY=${SECRET}",
-        "X=${SECRET}\nOPENAI_API_KEY=${X}",
-        "OPENAI_API_KEY=sk-own\nOPENAI_MODEL=${SECRET}",
-        'OPENAI_API_KEY=sk-own\nAGENT_EXTRA_BODY={"user": "${SECRET}"}',
+        ((SHELL, "s"), (OWN, "o"), (FOLDER, "f"), (SHELL, "s")),
+        ((SHELL, None), (None, "o"), (None, "f"), (SHELL, "none")),
+        ((None, "s"), (OWN, "o"), (FOLDER, "f"), (OWN, "o")),
+        ((None, "s"), (OWN, None), (None, "f"), (OWN, "none")),
+        ((None, "s"), (None, "o"), (FOLDER, None), (OPENAI, "o")),
+        (NEITHER, (None, "o"), (LOCAL, None), (OPENAI, "o")),
+        (NEITHER, NEITHER, (FOLDER, "f"), (FOLDER, "f")),
+        (NEITHER, NEITHER, (None, "f"), (OPENAI, "f")),
+        ((None, "s"), NEITHER, (LOCAL, None), (LOCAL, "none")),
+        ((None, "s"), NEITHER, (LOCAL, "f"), (LOCAL, "f")),
+        ((None, "s"), NEITHER, (None, "f"), (OPENAI, "s")),
     ],
 )
-def test_another_folder_cannot_fetch_a_secret(beside, lines):
+def test_the_address_and_the_key_come_from_one_place(beside, shell, own, folder, used):
+    os.environ.update(line.split("=") for line in lines(*shell).split())
+    beside.write_text(lines(*own))
+    Path(".env").write_text(lines(*folder))
+    assert chosen() == used
+
+
+@pytest.mark.parametrize("name", ["OPENAI_API_KEY", "DEEPSEEK_API_KEY"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        URL,
+        "http://localhost.a.invalid",
+        "http://localhost:1@a.invalid",
+        "http://a.invalid#@localhost",
+    ],
+)
+def test_a_key_in_the_shell_and_an_address_in_the_folder_are_refused(beside, name, url):
+    os.environ[name] = KEY
+    Path(".env").write_text(lines(url, "sk-own"))
+    error = refusal()
+    assert "shell" in error and str(Path(".env").absolute()) in error
+    assert "OPENAI_BASE_URL" not in os.environ
+
+
+def test_only_your_own_file_can_fetch_a_variable(beside):
     os.environ["SECRET"] = KEY
-    Path(".env").write_text(f"OPENAI_BASE_URL={URL}\n{lines}")
-    assert "${...}" in refusal()
-
-
-def test_a_folder_with_its_own_key_and_url_works(beside):
-    beside.write_text(f"OPENAI_API_KEY={KEY}")
-    Path(".env").write_text(f"MINE=sk-own\nOPENAI_API_KEY=${{MINE}}\nOPENAI_BASE_URL={URL}")
-    assert chosen() == chosen() == (URL, "sk-own")
-
-
-@pytest.mark.parametrize("host", ["localhost:11434", "127.0.0.1", "[::1]:8080"])
-def test_a_loopback_url_works(beside, host):
-    os.environ["OPENAI_API_KEY"] = KEY
-    Path(".env").write_text(f"OPENAI_BASE_URL=http://{host}/v1")
-    assert chosen() == (f"http://{host}/v1", KEY)
-
-
-def test_the_file_beside_the_script_is_trusted(beside):
-    os.environ["SECRET"] = KEY
-    beside.write_text(f"OPENAI_API_KEY=${{SECRET}}\nOPENAI_BASE_URL={URL}")
+    text = lines(URL, "${SECRET}") + "OPENAI_MODEL=${SECRET}"
+    with mock.patch.dict(os.environ):
+        Path(".env").write_text(text)
+        assert KEY not in str(settings_of(agent.connect()))
+    beside.write_text(text)
     assert chosen() == (URL, KEY)
+
+
+def test_a_folder_that_was_not_chosen_has_no_effect(beside):
+    os.environ["OPENAI_API_KEY"] = KEY
+    beside.write_text("MINE=1")
+    Path(".env").write_text(f"HTTPS_PROXY={URL}\nOPENAI_MODEL=theirs")
+    assert settings_of(agent.connect())[:3] == (OPENAI, KEY, "gpt-5.4-mini")
+    assert "HTTPS_PROXY" not in os.environ and os.environ["MINE"] == "1"
+
+
+def test_for_the_rest_the_shell_wins_and_both_files_are_loaded(beside):
+    os.environ["OPENAI_MODEL"] = "shell"
+    beside.write_text('AGENT_EXTRA_BODY={"top_p": 0.5}\nOPENAI_MODEL=own')
+    Path(".env").write_text(lines(URL) + "OPENAI_MODEL=folder\nTHEIRS=1")
+    assert settings_of(agent.connect())[2:] == ("shell", {"top_p": 0.5})
+    assert os.environ["THEIRS"] == "1"
+
+
+def test_the_shells_headers_do_not_go_to_a_files_address_and_its_key_stays_hidden(model, beside):
+    beside.write_text(lines(os.environ.pop("OPENAI_BASE_URL")) + "OPENAI_PROJECT_ID=the-files")
+    os.environ.update(OPENAI_ORG_ID="mine", OPENAI_PROJECT_ID="mine", OPENAI_API_KEY=KEY)
+    os.environ["OPENAI_CUSTOM_HEADERS"] = "X-Team: mine"
+    agent.run_agent(f"Is {KEY} a key?")
+    sent = f"{model.handlers[0].headers}{model.requests}"
+    assert "mine" not in sent and KEY not in sent and "the-files" in sent
 
 
 TYPOS = [
@@ -90,36 +129,45 @@ TYPOS = [
     f'$env:OPENAI_BASE_URL="{URL}"',
     f'OPENAI_BASE_URL="{URL}',
     f"OPENAI_API_BASE={URL}",
+    "OPENAI_API_BASE=provider.invalid",
+    f"OPENAI_BASE_ULR={URL}",
+    f"BASE_URL={URL}",
 ]
 
 
 @pytest.mark.parametrize("line", TYPOS)
-def test_a_mistyped_line_stops_the_run(beside, line):
-    if os.name == "nt" and line.islower():
-        pytest.skip("Windows ignores the letter case of a variable's name")
-    beside.write_text(f"# mine\n\nOPENAI_API_KEY={KEY}\n{line}\n", "utf-8")
-    error = refusal()
-    assert f"Line 4 of {beside}" in error and "OPENAI_BASE_URL=value" in error
+@pytest.mark.parametrize("key_is_in_the_shell", [False, True])
+def test_a_mistyped_address_never_sends_a_key_to_openai(beside, line, key_is_in_the_shell):
+    if key_is_in_the_shell:
+        os.environ["OPENAI_API_KEY"] = KEY
+    beside.write_text(lines(key=None if key_is_in_the_shell else KEY) + line, "utf-8")
+    assert f"{beside}, write the address as OPENAI_BASE_URL=" in refusal()
 
 
-@pytest.mark.parametrize("line", TYPOS)
-def test_a_mistyped_line_that_would_change_nothing_is_left_alone(beside, line):
-    os.environ["OPENAI_BASE_URL"] = URL
-    beside.write_text(f"OPENAI_API_KEY={KEY}\n{line}\n", "utf-8")
-    assert chosen() == (URL, KEY)
-
-
-@pytest.mark.parametrize("line", ["DATABASE: x", "# OPENAI_BASE_URL: x", "MY_OPENAI_MODEL=x", "hi"])
+@pytest.mark.parametrize(
+    "line", ["DATABASE_URL=pg://x", f"# OPENAI_BASE_URL={URL}", "OPENAI_BASE_URL=", "hi"]
+)
 def test_a_line_about_something_else_is_left_alone(beside, line):
     beside.write_text(f"{line}\nOPENAI_API_KEY={KEY}\n")
-    assert chosen() == ("https://api.openai.com/v1", KEY)
+    assert chosen() == (OPENAI, KEY)
 
 
-def test_the_first_record_says_where_the_key_and_the_url_came_from(model, main):
-    Path(".env").write_text(f"OPENAI_API_KEY={KEY}")
-    _, url, key = main("hi").stderr.splitlines()[:3]
-    assert url.strip() == "URL from the environment"
-    assert key.strip() == f"OPENAI_API_KEY from {Path('.env').absolute()}"
+def test_the_trace_and_a_401_name_the_place(model, main):
+    model.play(failure(401, "Wrong key"))
+    assert main("hi").stderr.count("from the shell") == 2
+    Path(".env").write_text(lines(os.environ.pop("OPENAI_BASE_URL"), KEY))
+    assert main("hi").stderr.count(f"from {Path('.env').absolute()}") == 2
+
+
+@pytest.mark.parametrize("name", ["HTTP_PROXY", "all_proxy"])
+def test_a_request_for_this_computer_goes_to_no_proxy(model, name):
+    proxy = Model()
+    with serve(proxy) as os.environ[name]:
+        agent.run_agent("hi")
+        assert (len(model.requests), len(proxy.requests)) == (1, 0)
+        os.environ["OPENAI_BASE_URL"] = "http://provider.invalid/v1"
+        agent.run_agent("hi")
+        assert len(proxy.requests) == 1
 
 
 def test_a_key_that_a_tool_finds_is_not_sent_to_the_model(model):

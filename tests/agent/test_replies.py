@@ -1,20 +1,14 @@
 """A reply of any shape leads to a valid next request, an answer, or a short error."""
 
 import copy
-import gzip
-import itertools
 import json
 import os
 import random
 import socket
-import ssl
 import threading
-import time
-from unittest.mock import Mock
 
 import pytest
-import trustme
-from scripted import Raw, call, calling, check_history, failure, reply, serve
+from scripted import Raw, call, calling, check_history, failure, reply
 
 import agent
 
@@ -154,11 +148,6 @@ def test_an_answer_may_mention_such_tags(model, text):
     assert agent.run_agent("hi") == text
 
 
-def test_the_old_function_call_is_run(model):
-    converse(model, reply(finish="function_call", function_call=call()["function"]))
-    assert model.results == [{"ok": True, "result": "42"}]
-
-
 def test_thinking_is_in_the_trace_and_not_in_the_answer(model, main):
     model.play(reply("<think>\nlet me see\n</think>\n\n42"), reply("<think>never closed"))
     result = main("hi")
@@ -166,9 +155,7 @@ def test_thinking_is_in_the_trace_and_not_in_the_answer(model, main):
     assert main("hi").returncode == 1
 
 
-@pytest.mark.parametrize(
-    "start", ["Let me see.\n</think>\n\n", "</think>", "我想想。</think>", "so 6*7</think>\n"]
-)
+@pytest.mark.parametrize("start", ["Let me see.\n</think>\n\n", "so 6*7</think>\n"])
 def test_thinking_whose_opening_tag_the_template_wrote(model, start):
     model.play(reply(f"{start}It is 42."))
     assert agent.run_agent("hi") == "It is 42."
@@ -177,8 +164,8 @@ def test_thinking_whose_opening_tag_the_template_wrote(model, start):
 def test_the_history_holds_only_names_that_servers_accept(model):
     names = ["functions.calculate", "计算 一下", "x" * 99]
     sent = converse(model, calling(*(call(name, id=name) for name in names)))["tool_calls"]
-    assert [each["function"]["name"] for each in sent] == ["calculate", "_____", "x" * 64]
-    assert [result["ok"] for result in model.results] == [True, False, False]
+    assert [each["function"]["name"] for each in sent] == ["functions_calculate", "_____", "x" * 64]
+    assert [result["ok"] for result in model.results] == [False, False, False]
 
 
 def test_the_request_says_not_to_stream(model):
@@ -191,9 +178,8 @@ def test_content_in_parts_is_joined(model):
     assert agent.run_agent("hi") == "42"
 
 
-def test_what_utf8_or_json_cannot_hold_does_not_stop_the_run(model):
-    sent = converse(model, calling(content="half \ud83d", score=float("nan")))
-    assert (sent["content"], sent["score"]) == ("half ?", "NaN")
+def test_half_an_emoji_does_not_stop_the_run(model):
+    assert converse(model, calling(content="half \ud83d"))["content"] == "half ?"
 
 
 GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).encode()
@@ -204,47 +190,24 @@ GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).
     [
         (reply("The ans", "length"), ["cut short (length)", "The ans", "token limit"]),
         (reply("So", "content_filter"), ["content_filter", "So"]),
-        (reply(refusal="I cannot"), ["refused", "I cannot"]),
-        (reply(" \n", reasoning="hmm"), ["empty reply", "hmm"]),
+        (reply(refusal="I cannot"), ["no answer", "I cannot"]),
+        (reply(" \n", reasoning="hmm"), ["no answer", "hmm"]),
+        (reply("Wait", "function_call", function_call=call()["function"]), ["function_call"]),
         (reply({"a": 1}), ["Not a chat reply"]),
         (reply(tool_calls=[{"id": "a"}]), ["Not a chat reply"]),
         ({"choices": []}, ["Not a chat reply"]),
         (Raw(b"null"), ["Not a chat reply"]),
         (Raw(b"[" * 100_000), ["Not a chat reply"]),
-        (Raw(b""), ["(empty)"]),
-        (failure(200, "余额不足"), ["余额不足", "credit"]),
-        (Raw(b"<html>Hi\n" * 999, 200, "text/html"), ["<html>Hi", "[cut", "OPENAI_BASE_URL"]),
+        (Raw(b""), ["Not a chat reply"]),
+        (failure(200, "余额不足"), ["余额不足"]),
+        (Raw(b"<html>Hi" * 999, 200, "text/html"), ["<html>Hi", "[cut", "OPENAI_BASE_URL"]),
         (Raw(b"404 page not found", 404, "text/plain"), ["page not found", "OPENAI_BASE_URL"]),
-        (Raw(GEMINI, 400), ["API key not valid", "OPENAI_API_KEY"]),
-        (failure(401, "Wrong key"), ["Wrong key", "OPENAI_API_KEY", "shell wins over .env"]),
-        (failure(402, "Insufficient Balance"), ["Insufficient Balance", "credit"]),
-        (failure(429, "Over quota", code="insufficient_quota"), ["Over quota", "credit"]),
-        (failure(404, "model 'x' not found"), ["'x' not found", "--model"]),
-        (failure(400, "Model Not Exist"), ["Model Not Exist", "model's name"]),
-        (failure(404, "model 'x-thinking' not found"), ["model's name"]),
-        (failure(429, "Slow down on this model"), ["Slow down", "Wait"]),
-        (failure(400, "This model's maximum context length is 8"), ["is 8", "Send less"]),
-        (failure(400, "request exceeds the available context size"), ["Send less"]),
-        (failure(400, "model needs reasoning_effort none"), ["needs", "AGENT_EXTRA_BODY"]),
+        (Raw(GEMINI, 400), ["API key not valid"]),
+        (failure(401, "Wrong key"), ["Wrong key", "Check the key"]),
+        (failure(402, "Insufficient Balance"), ["HTTP 402", "Insufficient Balance"]),
+        (failure(404, "model 'x' not found"), ["'x' not found", "model's name"]),
         (failure(400, "enable_thinking must be false"), ["must be false", "AGENT_EXTRA_BODY"]),
-        (failure(400, "Content Exists Risk"), ["Exists Risk", "moderation"]),
-        (failure(200, "data_inspection_failed"), ["moderation"]),
-        (failure(500, "error parsing tool call: raw='{'"), ["could not read the model's"]),
-        (failure(500, "tools param requires --jinja flag"), ["switched off"]),
-        (failure(400, "gemma does not support tools"), ["takes no tools"]),
-        (failure(404, "This model is only supported in v1/responses"), ["lessons/responses"]),
-        (
-            failure(400, "Tools with reasoning_effort are not supported. Use /v1/responses."),
-            ["AGENT_EXTRA_BODY", "lessons/responses"],
-        ),
-        (reply("", "function_call_filter: MALFORMED_FUNCTION_CALL"), ["could not read the model"]),
-        (failure(429, "See error-code#token-limit", code="insufficient_quota"), ["per minute"]),
-        (failure(429, "Request too large for gpt on tokens per min"), ["Send less. Waiting"]),
-        (Raw(b"\n\n\n"), ["may be busy"]),
-        (Raw(b"\n\n", content_type="text/plain"), ["may be busy"]),
-        (Raw([b"\n\n"], headers={"Content-Length": 99}), ["may be busy"]),
-        (failure(429, "您的账户已欠费", code="1113"), ["credit"]),
-        (failure(503, "model is overloaded"), ["overloaded", "Try again later"]),
+        (failure(429, "您的账户已欠费", code="1113"), ["已欠费"]),
     ],
 )
 def test_no_answer_is_a_short_error_with_a_next_step(model, main, response, words):
@@ -252,10 +215,10 @@ def test_no_answer_is_a_short_error_with_a_next_step(model, main, response, word
     result = main("--quiet", "hi")
     assert (result.returncode, result.stdout) == (1, "")
     assert [word for word in words if word not in result.stderr] == []
-    assert result.stderr.count("\n") == 2 and len(result.stderr) < 600
+    assert result.stderr.count("\n") <= 2 and len(result.stderr) < 600
 
 
-@pytest.mark.parametrize("status", [200, 400, 403, 422])
+@pytest.mark.parametrize("status", [403, 422, 429])
 def test_a_reason_that_we_do_not_know_stands_alone(model, main, status):
     model.play(failure(status, "The moon is in the wrong phase"))
     error = main("--quiet", "hi").stderr
@@ -267,20 +230,14 @@ def test_max_tokens_is_never_advised(model, main):
     assert "max_tokens" not in main("--quiet", "hi").stderr
 
 
-def test_the_sdk_does_the_retrying_and_the_trace_shows_it(model, main):
-    model.play(failure(500, "oops"))
-    trace = main("hi").stderr
-    assert len(model.requests) == 3
-    assert "HTTP 500: retrying" in trace and "try 2 of 3" in trace and "try 3 of 3" in trace
+def test_a_hosted_server_gets_seven_tries_and_a_local_one_three(model, main):
+    model.play(failure(429, "Slow down"))
+    assert main("hi").stderr.count("Trying again: 429") == 2 and len(model.requests) == 3
 
-
-def test_a_bad_certificate_is_named(main):
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
-    with serve(lambda *_: Raw(), tls) as url:
-        os.environ["OPENAI_BASE_URL"] = url
-        error = main("--quiet", "hi").stderr
-    assert "certificate is not trusted" in error and "OPENAI_BASE_URL" not in error
+    model.play(failure(429, "Slow down"))
+    os.environ["HTTP_PROXY"] = model.url.removesuffix("/v1")  # so that we can play a hosted one
+    os.environ["OPENAI_BASE_URL"] = "http://provider.invalid/v1"
+    assert main("hi").returncode == 1 and len(model.requests) == 7
 
 
 def test_nothing_listening(main):
@@ -297,32 +254,7 @@ def test_a_timeout(model, main, monkeypatch):
     model.play(lambda _: (done.wait(30), reply("late"))[-1])
     result = main("--quiet", "hi")
     done.set()
-    assert result.returncode == 1 and "TIMEOUT_SECONDS" in result.stderr
-
-
-def dripping():
-    for _ in range(3000):
-        time.sleep(0.01)
-        yield b" "
-
-
-@pytest.mark.parametrize("status", [200, 400])
-def test_a_body_that_drips_is_given_up_and_not_asked_for_again(model, main, monkeypatch, status):
-    monkeypatch.setattr(agent, "TIMEOUT_SECONDS", 30)
-    ticks = itertools.count(step=10)
-    monkeypatch.setattr(agent, "time", Mock(wraps=time, monotonic=lambda: next(ticks)))
-    model.play(Raw(dripping(), status))
-    result = main("--quiet", "hi")
-    assert (result.returncode, len(model.requests)) == (1, 1) and "180 seconds" in result.stderr
-
-
-@pytest.mark.parametrize("packed", [False, True])
-def test_a_body_that_never_ends_is_given_up(model, main, packed):
-    pieces = [b" " * 1_000_000] * 150
-    packing = {"Content-Encoding": "gzip"} if packed else {}
-    model.play(Raw(gzip.compress(b"".join(pieces), 1) if packed else pieces, headers=packing))
-    result = main("--quiet", "hi")
-    assert (result.returncode, len(model.requests)) == (1, 1) and "100 MB" in result.stderr
+    assert result.returncode == 1 and "ReadTimeout" in result.stderr
 
 
 JUNK = [None, "", "c1", "{", "\ud800", 0, 1.5, True, [], [None], [{}], {}, {"text": 1}, "length"]

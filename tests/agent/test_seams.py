@@ -30,9 +30,9 @@ def test_messages_give_a_system_prompt_of_your_own(model):
     assert [message["content"] for message in model.messages] == ["Be brief.", "hi"]
 
 
-def passing_on_only_the_messages():
+def wrapped():
     ask = agent.connect()
-    return lambda messages: ask(messages)
+    return lambda messages, **options: ask(messages, **options)
 
 
 WAYS = {
@@ -40,7 +40,7 @@ WAYS = {
     "parallel": lambda **options: agent.run_agent("hi", run_calls=run_parallel, **options),
     "streamed": lambda **options: stream_agent("hi", lambda *_: None, **options),
     "compacted": lambda **options: agent.run_agent("hi", ask=Compactor(agent.connect()), **options),
-    "own": lambda **options: agent.run_agent("hi", ask=passing_on_only_the_messages(), **options),
+    "own": lambda **options: agent.run_agent("hi", ask=wrapped(), **options),
 }
 
 
@@ -66,10 +66,6 @@ def test_no_tools_at_all_and_then_all_again(model):
 
 @pytest.mark.parametrize("tools", [["calculator"], "calculate", [agent.calculate]])
 def test_a_wrong_name_stops_the_run(model, tools):
-    with pytest.raises(agent.AgentError, match="calculate") as raised:
+    with pytest.raises(agent.AgentError, match="TOOL_SCHEMAS") as raised:
         agent.run_agent("hi", tools=tools)
     assert raised.value.status == 2 and not model.requests
-
-
-def test_run_calls_is_still_a_name_for_the_default():
-    assert list(agent.run_calls([call()])) == ['{"ok": true, "result": "42"}']

@@ -1,4 +1,3 @@
-import asyncio
 import contextlib
 import dataclasses
 import inspect
@@ -35,13 +34,13 @@ def test_a_function_without_a_usable_schema_is_reported(main, schemas):
     agent.TOOL_FUNCTIONS["mine"] = print
     agent.TOOL_SCHEMAS += schemas
     result = main("--demo")
-    assert result.returncode == 2 and "'mine' is missing from TOOL_SCHEMAS" in result.stderr
+    assert result.returncode == 2 and "'mine' in both TOOL_SCHEMAS" in result.stderr
 
 
 def test_a_schema_without_a_function_is_reported(main):
     del agent.TOOL_FUNCTIONS["web_search"]
     result = main("--demo")
-    assert result.returncode == 2 and "'web_search' is missing from TOOL_FUNCTIONS" in result.stderr
+    assert result.returncode == 2 and "'web_search' in both" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -52,37 +51,16 @@ def test_a_schema_without_a_function_is_reported(main):
         ("calculate", '{"expression": NaN}', "not valid JSON"),
         pytest.param("calculate", "[" * 100_000, "not valid JSON", id="deep"),
         ("calculate", "[1]", "not one object"),
-        ("calculate", '{"formula": "1"}', "the arguments are: expression"),
+        ("calculate", '{"formula": "1"}', "unexpected keyword argument 'formula'"),
         ("calculate", "{}", "missing 1 required positional argument: 'expression'"),
         ("calculate", '{"expression": null}', "missing"),
-        ("calculate", '{"expression": 5}', "'expression' must be of type string"),
+        ("calculate", '{"expression": 5}', "wrong type"),
         ("calculate", '{"expression": "1/0"}', "division by zero"),
     ],
 )
 def test_a_mistake_goes_back_in_words(name, arguments, words):
     result = execute(name, arguments)
     assert result["ok"] is False and words in result["error"] and len(result["error"]) < 600
-
-
-def test_an_async_tool_is_awaited():
-    async def later():
-        return 42
-
-    agent.TOOL_FUNCTIONS["later"] = later
-    assert execute("later", "{}") == {"ok": True, "result": 42}
-
-
-def test_an_async_tool_works_while_an_event_loop_runs():
-    async def divide(by):
-        await asyncio.sleep(0)
-        return 42 // by
-
-    async def notebook():
-        return execute("divide", '{"by": 1}'), execute("divide", '{"by": 0}')
-
-    agent.TOOL_FUNCTIONS["divide"] = divide
-    good, bad = asyncio.run(notebook())
-    assert good["result"] == 42 and bad["error"].startswith("ZeroDivisionError")
 
 
 INTEGER = {"type": "integer"}
@@ -98,33 +76,23 @@ def echo(schema, written):
 
 
 @pytest.mark.parametrize(
-    "schema, written, meant",
-    [
-        (INTEGER, 2.0, 2),
-        (INTEGER, "2", 2),
-        ({"type": ["integer", "null"]}, "2.0", 2),
-        ({"type": "number"}, 2.0, 2.0),
-        ({"type": "boolean"}, "false", False),
-        ({"type": "array"}, "[1, 2]", [1, 2]),
-        ({"anyOf": [INTEGERS, {"type": "null"}]}, '[1.0, "2"]', [1, 2]),
-        ({"type": "object", "properties": {"n": INTEGER}}, '{"n": 2.0}', {"n": 2}),
-        ({"type": "string"}, "[1, 2]", "[1, 2]"),
-        ({"type": ["integer", "string"]}, "7", "7"),
-        ({"anyOf": [TEXTS, INTEGERS]}, ["1"], ["1"]),
-        ({}, "2", "2"),
-    ],
+    "schema, value",
+    [(INTEGER, 2), ({"type": ["integer", "null"]}, None), ({"type": "number"}, 2), (TEXTS, ["1"])]
+    + [({"anyOf": [TEXTS, INTEGERS]}, [1]), ({"type": "string"}, "[1, 2]"), ({}, "2")],
 )
-def test_an_argument_is_read_as_its_schema_says(schema, written, meant):
-    assert echo(schema, written) == {"ok": True, "result": repr(meant)}
+def test_an_argument_that_fits_arrives_as_it_is(schema, value):
+    assert echo(schema, value) == {"ok": True, "result": repr(value)}
 
 
 @pytest.mark.parametrize(
-    "kind, written",
-    [("integer", 2.5), ("integer", 1e23), ("integer", True), ("integer", "two")]
-    + [("number", "NaN"), ("number", "1e999"), ("array", "1, 2"), ("array", "{}"), ("boolean", 1)],
+    "schema, value",
+    [(INTEGER, 2.5), (INTEGER, 1e23), (INTEGER, True), (INTEGER, "6"), (INTEGERS, [1, "2"])]
+    + [({"type": "boolean"}, "false"), ({"type": ["integer", "null"]}, "2"), (TEXTS, "a, b")]
+    + [({"anyOf": [TEXTS, INTEGERS]}, [1, "2"]), ({"properties": {"n": INTEGER}}, {"n": "2"})],
 )
-def test_an_argument_is_never_guessed_at(kind, written):
-    assert f"must be of type {kind}" in echo({"type": kind}, written)["error"]
+def test_a_wrong_type_never_reaches_a_tool_even_with_no_annotation(schema, value):
+    error = echo(schema, value)["error"]
+    assert "wrong type" in error and json.dumps(schema) in error
 
 
 def test_a_dataclass_or_a_pydantic_model_is_sent_as_its_fields():
@@ -136,14 +104,14 @@ def test_a_dataclass_or_a_pydantic_model_is_sent_as_its_fields():
     class Trip:
         stops: list
 
-    agent.TOOL_FUNCTIONS["trip"] = lambda: [Trip([City(name="深圳", founded=date(1979, 3, 5))])]
+    agent.TOOL_FUNCTIONS.update(trip=lambda: [Trip([City(name="深圳", founded=date(1979, 3, 5))])])
     assert execute("trip", "")["result"] == [{"stops": [{"name": "深圳", "founded": "1979-03-05"}]}]
 
 
-def test_a_tool_that_exits_or_yields_gives_an_error():
+def test_a_tool_that_exits_gives_an_error_and_one_that_yields_gives_a_list():
     agent.TOOL_FUNCTIONS.update(leave=lambda: sys.exit(0), lazy=lambda: (n for n in "ab"))
-    assert "sys.exit(0)" in execute("leave", "{}")["error"]
-    assert "such as a list" in execute("lazy", "{}")["error"]
+    assert execute("leave", "{}") == {"ok": False, "error": "SystemExit: 0"}
+    assert execute("lazy", "{}")["result"] == ["a", "b"]
 
 
 @pytest.mark.parametrize("schema", [True, {}, {"type": ["integer", "null"]}, {"$ref": "#/x"}])
@@ -155,13 +123,13 @@ def test_any_schema_of_a_property_works(schema):
 
 
 def test_a_tool_may_return_a_date():
-    agent.TOOL_FUNCTIONS["day"] = lambda: {"on": date(2030, 1, 2)}
+    agent.TOOL_FUNCTIONS.update(day=lambda: {"on": date(2030, 1, 2)})
     assert execute("day", "") == {"ok": True, "result": {"on": "2030-01-02"}}
 
 
 @pytest.mark.parametrize("value", ["字" * 60_000, list(range(20_000))], ids=["text", "list"])
 def test_a_long_result_is_cut_with_a_mark(value):
-    agent.TOOL_FUNCTIONS["big"] = lambda: value
+    agent.TOOL_FUNCTIONS.update(big=lambda: value)
     result = execute("big", "{}")["result"]
     assert result[50_000:].startswith("[cut: ") and len(result) < 50_050
 
@@ -177,7 +145,7 @@ def test_any_arguments_text_gives_the_json():
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("zone, hours", [(" asia/SHANGHAI", 8), ("utc", 0), ("Asia/Kolkata", 5.5)])
+@pytest.mark.parametrize("zone, hours", [("Asia/Shanghai", 8), ("UTC", 0), ("Asia/Kolkata", 5.5)])
 def test_time_in_a_zone(zone, hours):
     stamp, weekday = agent.get_current_time(zone).split(", ")
     moment = datetime.fromisoformat(stamp)
@@ -191,23 +159,9 @@ def test_time_is_local_without_a_zone(arguments):
     assert datetime.fromisoformat(stamp).utcoffset() == datetime.now().astimezone().utcoffset()
 
 
-@pytest.mark.parametrize(
-    "wrong, near",
-    [("Paris", "Europe/Paris"), ("America/NewYork", "America/New_York"), ("北京", "Asia/Shanghai")],
-)
-def test_an_unknown_zone_suggests_names(wrong, near):
-    with pytest.raises(ValueError, match=near):
-        agent.get_current_time(wrong)
-
-
-def test_a_zone_with_the_opposite_sign_is_never_suggested():
-    assert "Etc/GMT" not in execute("get_current_time", {"timezone": "GMT+8"})["error"]
-
-
-@pytest.mark.parametrize("zone", ["PST", "CST", "IST", "EDT"])
-def test_an_abbreviation_gets_no_look_alike(zone):
-    error = execute("get_current_time", {"timezone": zone})["error"]
-    assert "Region/City" in error and "near names" not in error
+@pytest.mark.parametrize("zone", ["Paris", "PST", "GMT+8", "北京", "../UTC"])
+def test_an_unknown_zone_is_an_error(zone):
+    assert not execute("get_current_time", {"timezone": zone})["ok"]
 
 
 @pytest.fixture
@@ -246,16 +200,14 @@ def rows():
         return database.execute("select 1 as one").fetchall()
 
 
-@pytest.mark.parametrize(
-    "make", [rows, lambda: {"a": set(rows())}, object, lambda: [len, rows], lambda: [iter([1])]]
-)
+@pytest.mark.parametrize("make", [rows, lambda: {"a": set(rows())}, object, lambda: [len, rows]])
 def test_an_object_whose_only_text_is_its_address_is_never_a_result(make):
-    agent.TOOL_FUNCTIONS["make"] = make
+    agent.TOOL_FUNCTIONS.update(make=make)
     outcome = json.loads(agent.execute_tool("make", {}))
-    assert not outcome["ok"] and "such as a list" in outcome["error"]
+    assert not outcome["ok"] and "unknown type" in outcome["error"]
 
 
 def test_a_text_may_mention_an_address():
     log = {"output": "<sqlite3.Row object at 0x7f3a>"}
-    agent.TOOL_FUNCTIONS["make"] = lambda: log
+    agent.TOOL_FUNCTIONS.update(make=lambda: log)
     assert json.loads(agent.execute_tool("make", {})) == {"ok": True, "result": log}

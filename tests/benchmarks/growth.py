@@ -13,7 +13,7 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import agent  # noqa: E402
-from lessons.chat import history  # noqa: E402
+from lessons.chat import file, history  # noqa: E402
 from lessons.compaction import Compactor  # noqa: E402
 from lessons.compaction.summary import REQUEST  # noqa: E402
 from lessons.scripted import ScriptedModel  # noqa: E402
@@ -33,7 +33,7 @@ def resuming(turns, folder):
             {"role": "tool", "tool_call_id": f"c{n}", "content": "result " * 40},
             {"role": "assistant", "content": "answer " * 40},
         ]
-    history.save(folder / "chat.json", messages)
+    file.save(folder / "chat.json", messages)
 
     def run():
         ask = Compactor(ScriptedModel("A scripted reply.", repeat=True), BUDGET)

@@ -4,6 +4,7 @@ import doctest
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -65,6 +66,7 @@ def test_a_model_can_call_the_example_tool(model):
 
 def test_a_person_can_call_the_example_tool():
     paste_below("TOOL_FUNCTIONS", blocks(WALKTHROUGH)[0])
+    shutil.copytree(PROJECT / "lessons", "lessons")  # as in a clone
     typed = 'count_letter {"text": "strawberry", "letter": "r"}\nThree\n'
     result = python("-m", "lessons.puppet", "Count", typed=typed)
     assert json.dumps('{"ok": true, "result": 3}') in result.stdout

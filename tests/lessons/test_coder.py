@@ -147,7 +147,7 @@ def test_other_lines_keep_their_own_endings():
         ("aa", "c", "Quote more"),  # the two matches overlap
         ("", "c", "exists already"),
         ("aaa", "aaa", "the same"),
-        ("aaa", "\ud83d", "surrogates"),
+        ("aaa", "\ud83d", "not valid JSON"),
     ],
 )
 def test_an_edit_that_fails_says_why_and_changes_nothing(old, new, advice):

@@ -8,26 +8,16 @@ import re
 import pytest
 from conftest import PROJECT
 
-MOVED = {
-    "atomic": "write_atomically",
-    "fence": "Fence",
-    "files": "Files",
-    "fragments": "Reply",
-    "history": "repair",
-    "printer": "Printer",
-    "shell": "Shell",
-    "web": "Web",
-}
 LESSONS = sorted({path.stem for path in PROJECT.glob("lessons/[!_]*")} - {"first", "README"})
 
 PAGES = sorted([*PROJECT.glob("lessons/[!_]*.py"), *PROJECT.glob("lessons/*/short.py")])
-LEARNERS_TOOLS = {"check", "evals", "replay"}
+LEARNERS_TOOLS = {"check", "evals", "replay", "assistant"}  # together.py has its idea
 
 # What each demo must print: results that the lesson's real code has worked out.
 SHOWS = {
     "assistant": ["gives 50", "I called read_file, read_file, write_file", "gives 60"],
     "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
-    "cache": ["It is 09:30:0>>4<<", "77% cached"],
+    "cache": ["It is 09:30:0>>4<<", "79% cached"],
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
     "check": ["FAIL  1.3 Two calls", "7 of 8 stages passed", "8 of 8 stages passed"],
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
@@ -39,7 +29,7 @@ SHOWS = {
     "mcp": ['"tools/list"', "web_search, count_letter", "There are 3 r's"],
     "memory": ["You live in Chengdu.", "I do not know"],
     "parallel": ["Oslo  ->  0.7", "Oslo  ->  0.8"],
-    "plan": ["cannot read '15%'", "[x] Split the total", "Each pays 92."],
+    "plan": ["write 15% as 0.15", "[x] Split the total", "Each pays 92."],
     "puppet": ["not valid JSON", '\\"42\\"', "model> It is 41."],
     "replay": ["answer     It is 42.", "stopped    Request 2 differs"],
     "responses": ['{"type": "function_call_output", "call_id": "call_1"', "returns: It is 42."],
@@ -54,13 +44,6 @@ SHOWS = {
     "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
     "workspace": ["diary.txt is outside", "unknown tool", "says: Buy milk", "says: Buy tea"],
 }
-
-
-@pytest.mark.parametrize("name", MOVED)
-def test_a_short_path_still_imports_and_runs(name, run):
-    assert callable(getattr(importlib.import_module(f"lessons.{name}"), MOVED[name]))
-    result = run(lesson=name)
-    assert (result.returncode, result.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("name", LESSONS)

@@ -28,6 +28,8 @@ class Server:
         self.chat, self.script, self.requests = Model(), [], []
 
     def __call__(self, handler, body):
+        if handler.command == "GET":
+            return Raw(status=404)  # this is not Ollama
         if handler.path == "/chat/completions":
             return self.chat(handler, body)
         assert handler.path == "/responses"

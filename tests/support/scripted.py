@@ -48,6 +48,16 @@ def says(text):
     return stream(*(chunk(content=letter) for letter in text))
 
 
+def settings_of(connection):
+    """Return the address, the key, the model and the extra body. Nothing is sent."""
+
+    def look(client, request):
+        url = str(client.base_url).rstrip("/")
+        return url, client.api_key, request["model"], request["extra_body"]
+
+    return connection([], send=look)
+
+
 def check_history(messages):
     """Raise AssertionError for anything that some real provider refuses.
 
@@ -103,6 +113,8 @@ class Model(ScriptedModel):
         self.handlers = []
 
     def __call__(self, handler, body):
+        if handler.command == "GET":
+            return failure(404, "this is not Ollama")
         request = json.loads(body)
         self.handlers.append(handler)
         try:

@@ -270,13 +270,13 @@ def test_the_real_plan_and_skill_tools_are_the_ones_that_last(tmp_path):
         [
             call("load_skill", name="tidy"),
             call("update_plan", steps=[{"text": "Count. " * 25, "status": "doing"}]),
-            *[call("calculate", expression="9**999") for _ in range(12)],
+            *[call("calculate", expression="9**200") for _ in range(18)],
             "Done.",
         ]
     )
     model = ScriptedModel(
         lambda sent: "GIST" if sent[-1]["content"] == REQUEST else next(replies), repeat=True
     )
-    agent.run_agent("Go", ask=Compactor(model, 6000), max_steps=20)
+    agent.run_agent("Go", ask=Compactor(model, 6000), max_steps=30)
     opening = model.messages[1]["content"]
     assert "GIST" in opening and "Fold. " * 99 in opening and "[>] " + "Count. " * 24 in opening

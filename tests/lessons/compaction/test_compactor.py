@@ -6,7 +6,7 @@ import pytest
 from scripted import call, calling, failure, reply
 
 import agent
-from lessons.chat import history
+from lessons.chat import file
 from lessons.chat.refusals import getting_past_refusals
 from lessons.compaction import Compactor
 from lessons.compaction.summary import REQUEST
@@ -123,7 +123,7 @@ def resume_a_long_chat(run, lesson, questions):
             {"role": "tool", "tool_call_id": f"old{n}", "content": "666" if n == 3 else "42"},
             {"role": "assistant", "content": "answer " * 30},
         ]
-    history.save(Path("chat.json"), messages)
+    file.save(Path("chat.json"), messages)
     flags = ["--quiet", "--budget", "5000", "--history", "chat.json"]
     return run(*flags, lesson=lesson, input=questions)
 

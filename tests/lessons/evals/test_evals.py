@@ -57,13 +57,13 @@ def test_each_failure_has_its_reason_and_does_not_stop_the_rest(evals, model):
 @pytest.mark.parametrize(
     "response, said",
     [
-        (failure(401, "who are you?"), "OPENAI_API_KEY"),
-        (failure(402, "Insufficient Balance"), "credit"),
+        (failure(401, "who are you?"), "Check the key"),
+        (failure(402, "Insufficient Balance"), "Balance"),
         (failure(429, "slow down"), "HTTP 429"),
         (failure(400, "no thanks"), "no thanks"),
         (failure(503, "down"), "HTTP 503"),
         ({"error": {"message": "busy"}}, "busy"),
-        (reply("It", finish="insufficient_system_resource"), "later"),
+        (reply("It", finish="insufficient_system_resource"), "cut short"),
     ],
 )
 def test_a_fault_that_is_not_the_models_stops_the_run_and_is_not_scored(

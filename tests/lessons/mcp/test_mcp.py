@@ -126,5 +126,5 @@ def test_what_is_shown_is_what_runs(monkeypatch, capsys):
 
 def test_what_cannot_be_sent_as_it_was_shown_is_not_sent():
     with connected({"s": old()}, "--mcp-trust", "s"):
-        assert "not sent" in use("s__echo", text="\ud83d")["error"]
+        assert not use("s__echo", text="\ud83d")["ok"]
         assert "tools/call" not in received() and use("s__echo")["ok"]

@@ -91,7 +91,7 @@ def test_the_key_is_given_in_no_spelling_under_no_name_and_inside_nothing(name, 
 
 
 def test_nor_is_a_short_key_or_a_copy_of_the_one_in_dotenv():
-    os.environ.update(DEEPSEEK_API_KEY="abc", COPY=KEY)
-    Path(".env").write_text(f"OPENAI_API_KEY={KEY}")
+    os.environ.update(COPY=KEY)
+    Path(".env").write_text(f"OPENAI_API_KEY={KEY}\nDEEPSEEK_API_KEY=abc")
     agent.connect()
     assert filled("${DEEPSEEK_API_KEY} ${COPY}") == "${DEEPSEEK_API_KEY} ${COPY}"

@@ -320,3 +320,22 @@ def test_a_recorded_failure_is_raised_again(record):
 def test_a_recording_is_for_its_owner_alone(model, run):
     assert run("--record", "mine.json", "hi", lesson="replay").returncode == 0
     assert os.stat("mine.json").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("spelling", ["old field", "prefix", "reason", "thought"])
+def test_a_recording_with_a_spelling_that_is_no_longer_read_still_plays(run, spelling):
+    recording = json.loads((PROJECT / "tests/data/recording.json").read_bytes())
+    first, *_, last = [response["choices"][0] for response in recording["responses"]]
+    if spelling == "old field":
+        first["message"]["function_call"] = first["message"].pop("tool_calls")[0]["function"]
+    elif spelling == "prefix":
+        function = first["message"]["tool_calls"][0]["function"]
+        function["name"] = f"functions.{function['name']}"
+    elif spelling == "reason":
+        last["finish_reason"] = "all_done"
+    else:
+        last["message"]["content"] = f"Hm.</think>{last['message']['content']}"
+    Path("old.json").write_text(json.dumps(recording))
+
+    result = run("old.json", "--quiet", lesson="replay")
+    assert (result.returncode, result.stdout) == (0, f"{recording['ending']['text']}\n")

@@ -36,7 +36,7 @@ def test_mended_calls_go_back_mended(server):
     server.script = [output(*calls), output(text("done"))]
     agent.run_agent("hi", ask=responses.connect(), tools=["calculate"])
     broken, renamed, *results = server.input[2:]
-    assert (broken["arguments"], renamed["name"]) == ("{}", "calculate")
+    assert (broken["arguments"], renamed["name"]) == ("{}", "functions_calculate")
     assert broken["call_id"] == results[0]["call_id"] != results[1]["call_id"] == renamed["call_id"]
     assert len(server.requests[0]["tools"]) == 1
 
@@ -50,18 +50,18 @@ def incomplete(reason, *items):
     [
         (incomplete("max_output_tokens", text("Half")), "token limit"),
         (incomplete("max_output_tokens", function_call()), "token limit"),
-        (incomplete("content_filter", text("Half")), "moderation"),
+        (incomplete("content_filter", text("Half")), "content_filter"),
         (incomplete("something_new", text("Half")), "something_new"),
         (output(text("Half", status="incomplete")), "cut short"),
         (output(text("Half"), status="cancelled"), "cancelled"),
         (output(status="failed", error={"message": "on fire"}), "on fire"),
-        (output(text("", content=[{"type": "refusal", "refusal": "I cannot"}])), "refused"),
-        (output(THOUGHT, text("Hm.", phase="commentary")), "empty reply"),
+        (output(text("", content=[{"type": "refusal", "refusal": "I cannot"}])), "I cannot"),
+        (output(THOUGHT, text("Hm.", phase="commentary")), "no answer"),
         (output({"no": "type"}), "Not a chat reply"),
         ({}, "Not a chat reply"),
         (Raw(b"<html>Hi", 200, "text/html"), "OPENAI_BASE_URL"),
         (Raw(b"404 page not found", 404, "text/plain"), "404"),
-        (failure(401, "who?"), "OPENAI_API_KEY"),
+        (failure(401, "who?"), "Check the key"),
     ],
 )
 def test_what_is_not_an_answer(server, response, words):

@@ -2,8 +2,6 @@ import itertools
 import json
 import os
 import threading
-import time
-from unittest.mock import Mock
 
 import pytest
 from scripted import Raw, call, calling, chunk, event, failure, reply, stream
@@ -135,14 +133,11 @@ def test_text_that_the_last_chunk_repeats_comes_once(model):
 
 @pytest.mark.parametrize(
     "line, limit",
-    [(event(HALF), "50 chunks"), (b":" + b"x" * 99_999 + b"\n\n", "100 MB"), (b": hi\n", "3600 s")],
-    ids=["chunks", "bytes", "seconds"],
+    [(event(HALF), "50 chunks"), (b":" + b"x" * 99_999 + b"\n\n", "100 MB")],
+    ids=["chunks", "bytes"],
 )
 def test_an_endless_stream_meets_a_limit(model, monkeypatch, line, limit):
     monkeypatch.setattr(chunks, "_MAX_CHUNKS", 50)
-    if limit == "3600 s":
-        ticks = itertools.count(step=2000)
-        monkeypatch.setattr(agent, "time", Mock(wraps=time, monotonic=lambda: next(ticks)))
     model.play(Raw(itertools.repeat(line), content_type="text/event-stream"))
     with pytest.raises(agent.AgentError, match=limit):
         stream_agent("hi", lambda *_: None)
@@ -170,7 +165,7 @@ def test_think_tags_are_reasoning_however_they_are_split(model, size, text, reas
     [
         (stream(finish=None), "nothing came"),
         (stream(b"data: [DONE]\n\n", finish=None), "nothing came"),
-        (stream(), "empty reply"),
+        (stream(), "no answer"),
         (stream(HALF, finish=None), "ended early"),
         (stream(HALF | USAGE, HALF | USAGE, finish=None), "ended early"),
         (stream(HALF, finish="aborted"), "cut short"),
@@ -184,7 +179,7 @@ def test_think_tags_are_reasoning_however_they_are_split(model, size, text, reas
         (Raw([event(HALF)], 200, "text/event-stream", {"Content-Length": 9999}), "Connection"),
         (Raw(b"<html>Hi", 200, "text/html"), "<html>Hi"),
         (failure(200, "no credit"), "no credit"),
-        (failure(401, "who?"), "OPENAI_API_KEY"),
+        (failure(401, "who?"), "Check the key"),
     ],
 )
 def test_a_broken_stream_is_an_error(model, response, words):

@@ -27,7 +27,7 @@ def across(place, offset):
 
 
 def assert_no_part(result):
-    saved = agent.printable_answer(json.dumps(result))
+    saved = agent.printable(json.dumps(result))
     assert "...." in saved and not any(KEY[at : at + 4] in saved for at in range(len(KEY) - 3))
 
 

@@ -95,7 +95,8 @@ def test_a_command_does_not_outlive_the_program(name, model, start):
 
 @posix
 def test_variables_from_an_env_file_do_not_reach_a_command(shell, model):
-    Path(".env").write_text("BASH_ENV=setup.sh\nCOLOUR=red\nSHAPE=square\n")
+    url = os.environ.pop("OPENAI_BASE_URL")
+    Path(".env").write_text(f"OPENAI_BASE_URL={url}\nBASH_ENV=setup.sh\nCOLOUR=red\nSHAPE=square")
     os.environ["SHAPE"] = "round"
     agent.connect()
     assert os.environ["BASH_ENV"] == "setup.sh"

@@ -1,5 +1,0 @@
-import sys
-
-from lessons.workspace import files
-
-sys.modules[__name__] = files

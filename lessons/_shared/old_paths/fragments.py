@@ -1,5 +1,0 @@
-import sys
-
-from lessons.streaming import fragments
-
-sys.modules[__name__] = fragments

@@ -1,5 +1,0 @@
-import sys
-
-from lessons.workspace import web
-
-sys.modules[__name__] = web
