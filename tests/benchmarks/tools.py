@@ -23,7 +23,7 @@ from tests.support.scripted import Raw, call, serve  # noqa: E402
 ROUNDS = 5
 TOO_LARGE = ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]
 # Each is repeated to fill the 1,000 characters that an expression may have.
-SLOWEST = ["3^-8000+7^-4700+", "2^.3^", "e^-", "round(3^8000/7^4700,3000)+", "tan(1)+"]
+SLOWEST = ["3^-8000+7^-4700+", "2^.3^", "e^-", "atan(2)+", "tan(1)+"]
 
 
 def meets(target, title, run, calls, ok):

@@ -41,7 +41,8 @@ def test_a_long_turn_loses_only_its_oldest_whole_steps_as_chapter_3_asks():
 
         before = copy.deepcopy(messages)
         sent = drop_oldest_steps(messages, 3000)
-        rules.check_messages(sent, "Read.", calls)
+        rules.check_question(sent, "Read.")
+        rules.check_call_is_kept(sent, calls[0])
         check_history(sent)
         check_alternation(sent)
         assert messages == before and size(sent) <= 3000 and sent[2:] == messages[2 - len(sent) :]
