@@ -149,7 +149,8 @@ def _huge_result(exam: Exam) -> None:
     "make_room",
     why="A model's window has an end. Past it, a server refuses the request, or silently drops "
     "its start.",
-    hint="While the messages are too long, drop the oldest reply with all of its results.",
+    hint="While the messages are too long, drop the oldest reply with all of its results. "
+    "See drop_oldest_steps in lessons/compaction/short.py.",
 )
 def _long_task(exam: Exam) -> None:
     """No request has over 40,000 characters in its messages; len(json.dumps(messages)) is a safe
