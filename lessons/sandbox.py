@@ -52,8 +52,8 @@ _PROMPT = (
 _NO_GIT = "git will not work in the sandbox, since it has no .git folder to read."
 
 # Not looked up in PATH: that may hold the project's .venv/bin, where a command can write.
-_BWRAP = "/usr/bin/bwrap"
-_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"]
+BWRAP = "/usr/bin/bwrap"
+SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc"]
 _PARTS_OF_PYTHON = ["bin", "lib", "lib64", "include", "share/zoneinfo", "pyvenv.cfg"]
 _MOST_PATHS = 2000  # bubblewrap takes 9,000 words, and a path needs up to four
 _VARIABLES = """PATH HOME USER LANG LC_ALL LC_CTYPE TZ TERM VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT
@@ -104,7 +104,7 @@ def flags(
     # 1. Cut it off.
     words: list[str | Path] = ["/usr/bin/env", "-i"]  # no variables: DATABASE_URL has a password
     words += [f"{name}={value}" for name, value in safe_environment().items() if name in _VARIABLES]
-    words += [_BWRAP]
+    words += [BWRAP]
     words += ["--unshare-all"]  # a network of its own, with nobody on it, and its own processes
     words += ["--die-with-parent"]  # when we end it, or end ourselves, all that it started dies
     words += ["--new-session"]  # it cannot type into your terminal
@@ -112,7 +112,7 @@ def flags(
 
     # 2. Show it what it needs. We do not show all of /, even read-only: your files could still be
     # read, and a socket (a file through which a program such as Docker takes orders) still works.
-    for system in _SYSTEM:
+    for system in SYSTEM:
         words += ["--ro-bind-try", system, system]  # programs and their settings; try: if it exists
     words += ["--dev", "/dev"]  # /dev/null and its kin, but no disks
     words += ["--proc", "/proc"]  # only its own processes; ours has the key in its variables
@@ -120,7 +120,7 @@ def flags(
     words += ["--setenv", "TMPDIR", "/tmp"]  # where programs put their temporary files
     words += ["--setenv", "XDG_CACHE_HOME", "/tmp/.cache"]  # caches cannot go in the home folder
     words += ["--tmpfs", home]  # an empty one, with no ~/.ssh
-    for part in _pythons(project):
+    for part in pythons(project):
         words += ["--ro-bind-try", part, part]  # the tests need Python, wherever it is installed
     words += [bind, project, project]  # the one real folder that it may change
 
@@ -166,16 +166,16 @@ def prepare(
 
 def check() -> None:
     """Raise AgentError unless a command can be confined here. Without that, none may run."""
-    if sys.platform != "linux" or not os.path.exists(_BWRAP):
-        raise AgentError(f"There is no {_BWRAP}. {_HOW_TO_GET_IT}", 2)
+    if sys.platform != "linux" or not os.path.exists(BWRAP):
+        raise AgentError(f"There is no {BWRAP}. {_HOW_TO_GET_IT}", 2)
     with tempfile.TemporaryDirectory() as folder:
         trial = run_command("true", Path(folder), 20, 1000, flags(Path(folder)))
     if trial["exit_status"] != 0:
         why = trial.get("note") or trial["output"].strip()
-        raise AgentError(f"{_BWRAP} does not work here ({why}).\n{_HOW_TO_GET_IT}", 2)
+        raise AgentError(f"{BWRAP} does not work here ({why}).\n{_HOW_TO_GET_IT}", 2)
 
 
-def _pythons(project: Path) -> list[Path]:
+def pythons(project: Path) -> list[Path]:
     """Return the parts of our Python, of those in PATH, of the project's, and of pip --user."""
     folders = {Path(sys.prefix), Path(sys.base_prefix), Path(site.getuserbase())}
     path = [Path(folder).absolute() for folder in os.get_exec_path()]

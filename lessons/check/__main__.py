@@ -9,7 +9,7 @@ from pathlib import Path
 
 import agent
 from lessons import scene
-from lessons.check import report, roll, table, watch
+from lessons.check import report, watch
 from lessons.check.chapters import CHAPTERS, STAGES
 from lessons.check.stage import Chapter, Stage
 
@@ -19,9 +19,10 @@ def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
     if args.watch:
         for chapter in chapters:
             watch.follow(path, args.timeout, chapter)
-    elif len(args.file) > 1 or not path.is_file() or args.csv:
-        programs, missing = roll.programs_at(args.file)
-        return table.show(programs, args.timeout, args.csv, chapters, missing)
+    elif len(args.file) > 1 or not path.is_file() or args.csv or args.reports:
+        from lessons.check import table  # here, so that one stage starts sooner
+
+        return table.show(args, chapters)
     elif report.show(path, args.timeout, chapters):
         return 1
     if args.watch or not args.stage:
@@ -31,7 +32,7 @@ def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
 
 def _what_next(path: Path, finished: int) -> str:
     if finished == len(CHAPTERS):
-        return 'That was the last chapter. Next, give it a real model: see "lessons/README.md".'
+        return 'That was the last chapter. Next, give it a real model: see "docs/first-run.md".'
     return f"Chapter {finished} is done. Next:\n{_watch_command(path, finished + 1)}"
 
 
@@ -94,19 +95,24 @@ def _parse_arguments() -> argparse.Namespace:
     add("--answer", action="store_true", help="print our solution to a --stage")
     add("--timeout", metavar="SECONDS", type=float, default=20, help="longest wait for it (20)")
     add("--csv", metavar="FILE", type=Path, help="save the table for a spreadsheet")
+    add("--reports", metavar="DIR", type=Path, help="save each full report, as text and JSON")
+    add("--unconfined", action="store_true", help="for a table: run students' code as you")
     add("--demo", action="store_true", help="watch a sample agent fail, and then pass")
     args = parser.parse_args()
     if not args.timeout > 0:
         parser.error("--timeout must be more than 0")
     if args.demo and args.file:
         parser.error("give either a file or --demo")
+    if any(path.suffix.lower() == ".zip" for path in args.file):
+        parser.error("a zip cannot be graded: unzip it first")
     if args.chapter and args.stage:
         parser.error("give either --chapter or --stage")
     if args.answer and not args.stage:
         parser.error("name the stage too, as in: --stage 3.4 --answer")
-    if args.watch and (len(args.file) != 1 or args.file[0].is_dir() or args.csv):
-        parser.error("a watch takes one file and no --csv, as in: my_agent.py --watch")
-    if args.csv and not args.file:
+    saves = args.csv or args.reports
+    if args.watch and (len(args.file) != 1 or args.file[0].is_dir() or saves):
+        parser.error("a watch takes one file and saves nothing, as in: my_agent.py --watch")
+    if saves and not args.file:
         parser.error("name the programs too, as in: class --csv marks.csv")
     return args
 

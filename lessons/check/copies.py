@@ -15,23 +15,8 @@ import agent
 
 _PHRASE = 8  # words and signs
 _OF_THE_FILE = 0.5  # this much of a file must be from agent.py, or from solution.py
-_OF_THE_SOLUTION = 0.9  # this much of the solution must be in a file: honest mends come close
 _OF_A_CLASSMATE = 0.8  # this much of the smaller of two files must be in the other
 _FEWEST = 200  # phrases of its own: small mends of first.py are all alike
-
-# From docs/solutions.md, which an installed copy does not have. The mark's name is released.
-_SOLUTION_10 = """\
-for call, kept in zip(reply.tool_calls, messages[-1]["tool_calls"], strict=True):
-    try:
-        arguments = json.loads(call.function.arguments)
-        result = FUNCTIONS[call.function.name](**arguments)
-    except json.JSONDecodeError as error:
-        result = f"Broken JSON in {call.function.arguments}: {error}"
-        kept["function"]["arguments"] = "{}"
-    except Exception as error:
-        result = repr(error)
-    messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
-"""
 
 _Phrases = set[tuple[str, ...]]
 
@@ -49,14 +34,11 @@ def originals(paths: list[Path]) -> dict[Path, list[str]]:
 
 
 def original_of(path: Path) -> str:
-    """Return "agent.py", "solution.py", "solution 10" or nothing."""
+    """Return "agent.py", "solution.py" or nothing."""
     phrases = _phrases_in(path)
     for name, published in _published().items():
         if len(phrases & published) > _OF_THE_FILE * len(phrases):
             return name
-    from_solution = _phrases(_parse(_SOLUTION_10)) - _allowed()
-    if len(phrases & from_solution) > _OF_THE_SOLUTION * len(from_solution):
-        return "solution 10"
     return ""
 
 

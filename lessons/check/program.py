@@ -20,6 +20,8 @@ PYTHON = Path(sys.executable).name  # a command for the program's shell
 # Given the folder that a program will run in, it returns words to put before the command.
 Wrapper = Callable[[Path], list[str]]
 
+RUNNING: set[subprocess.Popen[bytes]] = set()  # for Ctrl-C, which only the main thread hears
+
 _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a colour
 
 # Nobody ends a program with one of these on purpose.
@@ -64,6 +66,8 @@ class Program(contextlib.ExitStack):
                 start_new_session=True,  # a group of its own, so that its children can be ended too
             )
             self.callback(kill_with_children, self._process)
+            RUNNING.add(self._process)
+            self.callback(RUNNING.discard, self._process)
 
     def type(self, text: str) -> None:
         """Give it this on standard input, which then ends."""

@@ -1,6 +1,7 @@
 """A throwaway project, for the learner's program to work in."""
 
 import contextlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -19,8 +20,9 @@ class Project(contextlib.ExitStack):
 
     def text(self, name: str | Path) -> str | None:
         """Return None if there is no such file. Either kind of line ending is read as \\n."""
-        path = self.folder / name
-        return path.read_text("utf-8", errors="replace") if path.is_file() else None
+        path = Path(os.path.realpath(self.folder / name))
+        is_ours = path.is_relative_to(self.folder.parent)  # the program may have planted a link
+        return path.read_text("utf-8", errors="replace") if is_ours and path.is_file() else None
 
     def link(self, name: str, target: str) -> None:
         with contextlib.suppress(OSError):  # Windows lets few users make one

@@ -10,24 +10,45 @@ from lessons._shared.terminal import warn
 _WILDCARD = r"[*?[]"
 
 
-def programs_at(paths: list[Path]) -> tuple[list[Path], dict[Path, str]]:
-    """Return the programs, and each student's folder that has none, with what it has."""
-    programs = list(dict.fromkeys(program for path in paths for program in _matches(path)))
-    covered = {each for program in programs for each in (program, *program.parents)}
+def programs_at(paths: list[Path]) -> dict[Path, str]:
+    """Return each program, or else its student's folder, with any note for its row."""
+    roll = {program: "" for path in paths for program in _matches(path)}
+    covered = {each for program in roll for each in (program, *program.parents)}
 
-    missing = {}
     for path in paths:
         for folder in _students_folders(path):
             if folder not in covered:
-                held = ", ".join(each.name for each in _entries(folder)) or "nothing"
                 wanted = Path(*path.parts[len(folder.parts) :])
-                missing[folder] = agent.cut(f"There is no {wanted}. The folder holds {held}.")
+                roll.update([_instead_of(wanted, folder)])
+                covered.add(folder)
 
     for folder in _class_folders(paths):
         for entry in _entries(folder):
-            if entry not in covered and entry not in missing and entry.suffix.lower() != ".csv":
-                warn(f"{entry} is not checked. If it is a student's work, rename it or move it.")
-    return programs, missing
+            if entry not in covered and entry.suffix.lower() != ".csv":
+                advice = "unzip it first" if _is_zip(entry) else "rename it or move it"
+                warn(f"{entry} is not checked. If it is a student's work, {advice}.")
+    return roll
+
+
+def _instead_of(wanted: Path, folder: Path) -> tuple[Path, str]:
+    """Take the one file that is plainly the answer, such as "My_Agent (1).py". Never guess."""
+    held = _entries(folder)
+    programs = [each for each in held if each.suffix.lower() == ".py" and each.is_file()]
+    alike = [each for each in programs if _letters(wanted) in _letters(each)]
+    match alike or programs:
+        case [answer]:
+            return answer, f"There is no {wanted}, so {answer.name} was taken."
+    names = agent.cut(", ".join(each.name for each in held)) or "nothing"
+    advice = ": unzip it first" if any(map(_is_zip, held)) else ""
+    return folder, f"There is no {wanted}. The folder holds {names}{advice}."
+
+
+def _letters(path: Path) -> str:
+    return re.sub(r"[\W_]", "", path.stem.lower())
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() in (".zip", ".rar", ".7z")
 
 
 def _matches(path: Path) -> list[Path]:
@@ -41,7 +62,9 @@ def _matches(path: Path) -> list[Path]:
         advice = "Name your program, as in my_agent.py."
 
     programs = [each for each in found if each.is_file()]
-    if not programs:
+    if not programs and any(map(_is_zip, _entries(path))):
+        advice = "Each student's zip is no use as it is: unzip it first."
+    if not programs and not _students_folders(path):
         raise agent.AgentError(f"{path} is not a file. {advice}", 2)
     return programs
 

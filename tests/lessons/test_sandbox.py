@@ -418,7 +418,7 @@ def test_a_bwrap_planted_in_the_path_is_not_run(project):
 @pytest.mark.windows
 @pytest.mark.parametrize("program", ["/no/such/bwrap", "/bin/false"])
 def test_without_a_working_bubblewrap_it_refuses(program, monkeypatch):
-    monkeypatch.setattr(sandbox, "_BWRAP", program)
+    monkeypatch.setattr(sandbox, "BWRAP", program)
     before = dict(agent.TOOL_FUNCTIONS)
     with pytest.raises(
         agent.AgentError, match="(?s)apt install bubblewrap.*WSL2.*bwrap-userns-restrict"
@@ -429,14 +429,14 @@ def test_without_a_working_bubblewrap_it_refuses(program, monkeypatch):
 
 def test_if_bubblewrap_goes_away_the_command_does_not_run(project, monkeypatch):
     sandbox.register()
-    monkeypatch.setattr(sandbox, "_BWRAP", "/no/such/bwrap")
+    monkeypatch.setattr(sandbox, "BWRAP", "/no/such/bwrap")
     assert "No such file" in agent.execute_tool("run", '{"command": "touch made"}')
     assert not Path("made").exists()
 
 
 @pytest.mark.windows
 def test_without_bubblewrap_the_demo_shows_a_saved_run_and_says_so(monkeypatch, capsys):
-    monkeypatch.setattr(sandbox, "_BWRAP", "/no/such/bwrap")
+    monkeypatch.setattr(sandbox, "BWRAP", "/no/such/bwrap")
     scene.play()
     shown = capsys.readouterr().out
     assert "recorded on Linux" in shown

@@ -54,7 +54,7 @@ def test_a_flag_that_lacks_its_partner_is_refused(model, run, flags):
 def test_with_no_bubblewrap_nothing_is_asked_or_run(model):
     program = """
 import sys, lessons.assistant, lessons.sandbox
-lessons.sandbox._BWRAP = "/nowhere/bwrap"
+lessons.sandbox.BWRAP = "/nowhere/bwrap"
 sys.exit(lessons.assistant.main())
 """
     command = [sys.executable, "-c", program, *"--root . --shell --sandbox --once go".split()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROJECT
-from students import FIRST, SOLUTION, STUDENT, first_py_with, published_mend, write
+from students import FIRST, SOLUTION, STUDENT, first_py_with, write
 
 from lessons.check.copies import original_of, originals
 
@@ -30,11 +30,6 @@ def disguised(source):
 @pytest.mark.parametrize("source", [AGENT, OPENING], ids=["whole", "parts 1 and 2"])
 def test_a_copy_of_agent_py(source):
     assert mark(source, "utf-8-sig") == mark(disguised(source)) == "agent.py"
-
-
-def test_a_copy_of_the_published_solution():
-    source = published_mend()
-    assert mark(source) == mark(disguised(source)) == "solution 10"
 
 
 def test_a_copy_of_the_reference_solution():

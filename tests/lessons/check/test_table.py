@@ -1,14 +1,38 @@
 """A class is graded in one table, in which each program answers only for itself."""
 
 import csv
+import json
 import os
 import re
 import signal
+import subprocess
 import time
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
-from students import ERROR, first, write
+from students import ERROR, SOLUTION, first, write
+
+import agent
+from lessons.check import table
+from lessons.check.chapters import CHAPTERS
+from lessons.check.project import Project
+
+
+@pytest.fixture
+def confined(run, bubblewrap):
+    return lambda *argv: run.original(*argv, lesson="check", fresh=True)
+
+
+@pytest.fixture
+def run(run):
+    """Most of these tests are about the table, and must run where there is no bubblewrap."""
+
+    def unconfined(*argv, **options):
+        return run(*argv, "--unconfined", **options)
+
+    unconfined.original = run
+    return unconfined
 
 
 def read_csv():
@@ -22,16 +46,16 @@ def test_a_folder_gives_a_row_each_and_a_crash_spoils_only_its_own(run):
     write(first("os._exit(3)"), name="class/a.py")
     Path("class/b.py").write_bytes(b"\xff\0 not Python")
     write({ERROR: 'result = "error"'}, name="class/c.PY")
-    write(first("open('notes.txt')"), name="class/张三.py")
+    write(first("open('notes.txt', 'w').write('lost')"), name="class/张三.py")
     Path("class/notes.txt").touch()
     Path("class/._c.py").touch()  # as a zip made on a Mac leaves
 
     result = run("class", "--csv", "marks.csv", lesson="check")
     assert result.returncode == 1 and "notes.txt is not checked" in result.stderr
-    assert len(result.stderr.splitlines()) == 1
+    assert len(result.stderr.splitlines()) == 1 and Path("class/notes.txt").read_text() == ""
     header, *rows = read_csv()
     assert header[:2] == ["File", "A plain answer"]
-    assert header[9:] == ["Passed", "Copy of", "Chapter 1", "First failure"]
+    assert header[9:] == ["Passed", "Copy of", "Chapter 1", "First failure", "Note"]
     assert [row[:10] for row in rows] == [
         [str(Path("class/a.py")), "FAIL", *["skip"] * 7, "0"],
         [str(Path("class/b.py")), "FAIL", *["skip"] * 7, "0"],
@@ -76,8 +100,7 @@ def test_a_student_whose_file_is_misplaced_gets_a_row_or_a_warning(run):
     hand_in()
     result = run("class/*/my_agent.py", "--csv", "class/marks.csv", lesson="check")
     os.chdir("class")
-    assert [(row[0], row[9], row[12]) for row in read_csv()[3:]] == [
-        (str(Path("class/cy")), "0", "There is no my_agent.py. The folder holds agent.py."),
+    assert [(row[0], row[9], row[12]) for row in read_csv()[4:]] == [
         (str(Path("class/di")), "0", "There is no my_agent.py. The folder holds hw."),
     ]
     assert "0 of 4 passed" in result.stdout
@@ -94,9 +117,12 @@ def test_they_are_named_when_a_shell_has_filled_in_the_pattern(run):
 @pytest.mark.parametrize("done", [[], ["a.py"]])
 def test_ctrl_c_keeps_the_rows_so_far_and_writes_no_empty_file(done, start):
     Path("a.py").touch()
-    write({}, "import time; open('started', 'w'); time.sleep(60)", "b.py")
-    checker = start(*done, "b.py", "--csv", "marks.csv", "--timeout=60", lesson="check")
-    while not Path("started").exists() and checker.poll() is None:
+    started = Path("started").absolute()
+    write({}, f"import time; open({str(started)!r}, 'w'); time.sleep(60)", "b.py")
+    flags = ["--csv", "marks.csv", "--timeout=60", "--unconfined"]
+    checker = start(*done, "b.py", *flags, lesson="check")
+    assert not done or any(b"a.py" in line for line in checker.stdout)
+    while not started.exists() and checker.poll() is None:
         time.sleep(0.05)
     checker.send_signal(signal.SIGINT)
     _, errors = checker.communicate(timeout=30)
@@ -122,11 +148,6 @@ def test_a_copy_is_marked_in_its_row(run, home):
     assert result.stdout.count("agent.py") == 1
 
 
-def test_a_file_that_hides_a_library_from_the_others_is_named(run):
-    write({}, "", name="class/openai.py")
-    assert "openai.py hides the library openai" in run("class", lesson="check").stderr
-
-
 @pytest.mark.parametrize(
     "argv, words",
     [
@@ -134,6 +155,8 @@ def test_a_file_that_hides_a_library_from_the_others_is_named(run):
         (["a.py", "--csv", "missing/marks.csv"], "Cannot save"),
         (["a.py", "missing.py"], "missing.py is not a file"),
         (["--csv", "marks.csv"], "name the programs"),
+        (["a.py", "--reports", "b.py"], "Cannot save"),
+        (["class.zip"], "unzip it first"),
     ],
 )
 def test_bad_usage_is_refused_before_any_program_runs(argv, words, run):
@@ -142,3 +165,84 @@ def test_bad_usage_is_refused_before_any_program_runs(argv, words, run):
     result = run(*argv, lesson="check")
     assert (result.returncode, result.stdout) == (2, "") and words in result.stderr
     assert Path("a.py").read_text() == "work"
+
+
+def test_the_one_file_that_is_plainly_the_answer_is_taken_and_a_zip_is_named(run):
+    names = ["a/My-Agent.py", "a/tools.py", "b/my_agent (1).py", "c/hw1.py", "d/hw.zip", "f.zip"]
+    Path("class").mkdir()
+    for name in [*names, "e/my_agent (1).py", "e/my_agent (2).py"]:
+        write({}, "", name=f"class/{name}")
+    result = run("class/*/my_agent.py", "--csv", "marks.csv", lesson="check")
+    rows = read_csv()[1:]
+    assert [row[-1].removeprefix("There is no my_agent.py, so ") for row in rows] == [
+        *[f"{name} was taken." for name in ("My-Agent.py", "my_agent (1).py", "hw1.py")],
+        *["", ""],
+    ]
+    assert rows[3][-2].endswith("hw.zip: unzip it first.") and "(1).py, my_agent (2)" in rows[4][-2]
+    assert "hw1.py was taken" in result.stdout and "unzip it first" in result.stderr
+
+
+def test_each_report_is_saved_as_text_and_as_json(run):
+    Path("class/c").mkdir(parents=True)
+    write({}, name="class/a/my_agent.py")
+    write({ERROR: 'result = "error"'}, name="class/b/my_agent.py")
+    run("class/*/my_agent.py", "--reports", "out", lesson="check")
+    a, b, c = (
+        json.loads(Path(f"out/{name}.json").read_bytes())
+        for name in ("a/my_agent.py", "b/my_agent.py", "c")
+    )
+    assert [(each["passed"], each["out_of"]) for each in (a, b, c)] == [(8, 8), (5, 8), (0, 8)]
+    text = Path("out/b/my_agent.py.txt").read_text("utf-8")
+    assert text.startswith(f"Checking {b['file']} ") and "FAIL  1.5" in text
+    assert b["stages"]["1.5"]["mark"] == "FAIL" and "'error'" in b["stages"]["1.5"]["came"]
+
+
+def test_with_no_bubblewrap_a_class_is_refused_before_any_program_runs(monkeypatch):
+    monkeypatch.setattr("lessons.sandbox.BWRAP", "/no/such/program")
+    write({}, "open('ran', 'w')")
+    args = Namespace(file=[Path("my_agent.py")], csv=None, reports=None, unconfined=False)
+    with pytest.raises(agent.AgentError, match="--unconfined"):
+        table.show(args, CHAPTERS)
+
+
+def test_a_confined_program_reaches_nothing_of_yours_or_a_classmates(confined, tmp_path):
+    Path("class").mkdir()
+    Path("home").mkdir()
+    os.environ["HOME"] = str(tmp_path / "home")
+    others = [tmp_path / name for name in (".env", "home/diary.txt", "class/b/my_agent.py")]
+    nosy = f"""
+import subprocess
+for name in {list(map(str, others))}:
+    assert not os.path.exists(name), name
+assert open("prompt.txt").read() == "its own"
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)", "{tmp_path.name}-stray"],
+                 start_new_session=True)
+open("my_agent.py", "a").write("# only the copy")
+"""
+    before = write(first(nosy), name="class/a/my_agent.py").read_text()
+    Path("class/a/prompt.txt").write_text("its own")
+    write({}, name="class/b/my_agent.py")
+    for path in others[:2]:
+        path.write_text("private")
+
+    result = confined("class/*/my_agent.py")
+    assert result.returncode == 0, result.stdout
+    assert Path("class/a/my_agent.py").read_text() == before
+    strays = subprocess.run(["pgrep", "-f", f"{tmp_path.name}-stray"], capture_output=True)
+    assert strays.stdout == b""
+
+
+def test_confinement_neither_costs_a_mark_nor_earns_one(confined):
+    Path("class").mkdir()
+    write({}, SOLUTION, name="class/right.py")
+    write({}, SOLUTION.replace('".env"', '".no"'), "class/leaks.py")
+    confined("class", "--stage", "4.1", "--csv", "marks.csv")
+    assert [row[1] for row in read_csv()[1:]] == ["FAIL", "pass"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_a_link_that_a_program_plants_is_not_followed(tmp_path):
+    (tmp_path / "private").write_text("the teacher's")
+    with Project({}) as project:
+        (project.folder / "notes.txt").symlink_to(tmp_path / "private")
+        assert project.text("notes.txt") is None and not project.holds("teacher")
