@@ -6,7 +6,7 @@ import re
 import pytest
 from conftest import PROJECT
 
-PAGES = [PROJECT / "README.md", PROJECT / "lessons/README.md", *PROJECT.glob("docs/**/*.md")]
+PAGES = [*PROJECT.glob("*.md"), PROJECT / "lessons/README.md", *PROJECT.glob("docs/**/*.md")]
 TRANSLATED = {"README.md": "docs/zh/README.md", "lessons/README.md": "docs/zh/course.md"} | {
     f"docs/{name}.md": f"docs/zh/{name}.md" for name in ("walkthrough", "coding-agents")
 }
