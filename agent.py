@@ -108,12 +108,14 @@ def run_agent(
         messages.append({"role": "system", "content": SYSTEM_PROMPT})
     messages.append({"role": "user", "content": question})
 
-    tokens: list[int] = []  # _count adds these up: the pieces of words that providers bill by
+    tokens: list[int] = []  # _count keeps the counts here. A token is a piece of a word.
     for step in range(1, max_steps + 1):
-        # Send all of the list, every time.
-        size = f"{len(messages)} messages, {len(as_text(messages))} characters"
-        trace(f"Step {step}/{max_steps}: sending {size}", messages, new_from=already_sent)
+        if _log.isEnabledFor(logging.INFO):  # with --quiet, spare the work of measuring it
+            size = f"{len(messages)} messages, {len(as_text(messages))} characters"
+            trace(f"Step {step}/{max_steps}: sending {size}", messages, already_sent)
         already_sent = len(messages)
+
+        # Send all of the list, every time.
         response = _as_dict(ask(messages))  # as a plain dict, whichever `ask` made it
         trace(f"Raw response ({_count(response, tokens)})", [response])
 
@@ -357,9 +359,10 @@ def _load_settings() -> object:
     place, chosen = _choose_place(own, own_path)
 
     # Forget what the other places say of a provider, or the openai library could find and send it.
+    # Say that the shell has a key, and the chosen file only an address: then that key must go.
     _earlier_keys.update(secret_keys())  # but go on hiding the shell's key in all that we print
     for name in _PROVIDER:
-        own.pop(name, None)
+        own.pop(name, None)  # if this file was chosen, `chosen` is a copy, and still has it
         if _env(name) != chosen.get(name):
             os.environ.pop(name, None)
 
@@ -372,7 +375,7 @@ def _load_settings() -> object:
 
 
 # A line that was probably meant to set the address. You need not decode the patterns in this file:
-# each has a comment that shows what it finds.
+# the words beside each one say what it is for.
 _LIKE_AN_ADDRESS = r"""(?imx) ^[^#\n]* (
     (open.?ai | (?<!data)base.?url) [^#\n]* ://    # openai_base_url: https://...
     | open.?ai \w* (url|base) [^#\n\w]+ \w         # OPENAI_API_BASE=api.deepseek.com
@@ -394,7 +397,8 @@ def _read_env_file(path: Path, is_yours: bool) -> Json:
     written = dotenv.dotenv_values(path, interpolate=is_yours)
     variables = {name: value for name, value in written.items() if value}
 
-    # dotenv skips a mistyped line. With no address, another provider's key would go to OpenAI.
+    # Say that the file has DeepSeek's key, and "OPENAI_BASE_URL: https://..." with no = sign.
+    # dotenv skips that line. With no address, we would send DeepSeek's key to OpenAI.
     settings = variables | os.environ
     goes_to_openai = settings.get("OPENAI_API_KEY") and not settings.get(_URL)
     if goes_to_openai and re.search(_LIKE_AN_ADDRESS, text):
@@ -451,7 +455,7 @@ def connect(model: str | None = None) -> _Function:
     except Exception:  # we leave out its words, which could quote a password
         advice = "A SOCKS proxy needs socks5:// and `python -m pip install socksio`."
         raise AgentError(f"Check {_URL}, ALL_PROXY and HTTPS_PROXY.\n{advice}", 2) from None
-    trace(f"Model {model} at {url}", [f"The address and the key are from {place}"])
+    trace(f"Model {model} at {url}, with the address and the key from {place}")
 
     # This inner function can use the client and the settings above, even after we have returned.
     def ask(messages: Any, tools: Any = TOOL_SCHEMAS, send: Any = _send, **options: Any) -> Any:
@@ -484,6 +488,7 @@ def _send(client: Any, request: Json) -> Any:
     response = _ask_model(client, **request)  # the usual case, from part 1
 
     # `match` asks "has the value this shape?". Here: is it a dict, with Ollama's signature in it?
+    # Only now do we know that the server is Ollama, so that is why the check comes afterwards.
     match response:
         case {"system_fingerprint": "fp_ollama"}:
             check_ollama(client, request)
@@ -691,7 +696,7 @@ def _fits(value: Any, schema: Any) -> bool:
 
 def _failure(error: BaseException) -> str:
     """Return what the model is told. Where it happened is for you, so that goes to the trace."""
-    trace("The call failed", traceback.format_tb(error.__traceback__, limit=5))
+    trace("The call failed", traceback.format_tb(error.__traceback__))
     return as_text({"ok": False, "error": cut(f"{type(error).__name__}: {error}", 2000)})
 
 
@@ -716,7 +721,10 @@ def _pick_schemas(tools: Iterable[str] | None) -> list[Json]:
 
 
 def _run_offered(schemas: list[Json], run_calls: _Function, calls: list[Json]) -> Iterable[str]:
-    """A model can call a tool that this run did not offer. That call gets a refusal."""
+    """A model can call a tool that this run did not offer. That call gets a refusal.
+
+    Only a run with `tools` comes here, so you can skip this.
+    """
     names = [schema["function"]["name"] for schema in schemas]
     offered = [call for call in calls if call["function"]["name"] in names]
     results = iter(run_calls(offered))  # each next(results) gives one more of them
@@ -739,7 +747,7 @@ _UNSAFE = r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 def secret_keys() -> list[str]:
     """Return what no output may hold."""
-    # A local server takes any key. One such as "ollama" is also a word, which an answer may need.
+    # A local server takes any key. We do not hide a stand-in such as "ollama": it is also a word.
     stand_in = r".{0,10}|placeholder|.*-required"
     keys = [key for key in map(_env, _KEYS) if not re.fullmatch(stand_in, key)]
     login = re.findall(r"[^/:]*:(?!//|\d+/).+(?=@)", _env(_URL))  # as in http://me:secret@host
@@ -799,7 +807,7 @@ def _count(response: Any, tokens: list[int]) -> str:
     return "no token count"
 
 
-# The next three things only add colours, and can be skipped.
+# The next three things only add colours and a blank line, and can be skipped.
 # These are the lines of a request, each with a terminal's code for its style.
 _STYLES = {
     r"\A.*": "1;36",  # the heading is bold and cyan

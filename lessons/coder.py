@@ -47,8 +47,8 @@ MAX_SECONDS = 60  # for a command
 def register() -> str:
     """Offer the four tools. Return what the prompt must say of them."""
     refuse_the_home_folder(Path.cwd())
-    # @tool has offered them already. This puts back any that was removed, but not one that was
-    # replaced, as sandbox.py replaces `run`.
+    # @tool, below, has offered them already. This is only for a program that has since removed one.
+    # It leaves alone one that was replaced, as sandbox.py replaces `run`.
     for function in (search, read, edit, run):
         if function.__name__ not in agent.TOOL_FUNCTIONS:
             tool(function)

@@ -73,8 +73,14 @@ def run(question: str) -> None:
     sys.exit("No answer after 8 steps.")
 
 
+# ---- Setting up. You have seen the agent, and may stop here. ----
+
+
 def load_settings() -> None:
-    """Take the address and the key from one place, or any folder's .env could get your key."""
+    """Use the shell's settings if it has an address. If not, use a .env that has one, or a key.
+
+    Never mix the two: a cloned project's .env could name its own server, and get your shell's key.
+    """
     saved = {} if os.getenv("OPENAI_BASE_URL") else dotenv_values(".env")
     if saved.get("OPENAI_BASE_URL") or saved.get("OPENAI_API_KEY"):
         for name in ("BASE_URL", "API_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):

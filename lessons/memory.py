@@ -41,7 +41,7 @@ def register() -> str:
     tool(remember)  # puts it into agent.py's tables, as @tool would
     known = [each for each in (instructions(Path.cwd()), notes(Path.cwd())) if each]
     if known:
-        ask_before_searches()  # a query could carry your notes to a stranger: see injection.py
+        ask_before_searches()  # a query of web_search could carry your notes to a stranger
     return "\n\n".join([PROMPT, *known])
 
 
@@ -97,7 +97,7 @@ def notes(folder: Path) -> str:
 def instructions(folder: Path, may_read: Callable[[Path], bool] = lambda path: True) -> str:
     """Return each AGENTS.md from the project's top down to this folder, so the nearest is last.
 
-    A file is left out if `may_read` says no to it. The assistant uses that for its --deny flag.
+    CLAUDE.md serves where there is none. A file is left out if `may_read` says no to it.
     """
     folder = folder.resolve()
     folders = _folders_from_the_top(folder)

@@ -16,11 +16,25 @@ have it.
     passage 3   the shop is shut              refund  1
 
 A search for "the late refund" finds all three, and ranks passage 1 first: it has the most of the
-words, and a rare word counts for more than a common one. SQLite, a database that comes with Python,
-does both jobs with its full-text search, FTS5. Our table, `passages`, has a row for each one:
+words, and a rare word counts for more than a common one. With plain dicts, that is:
+
+    index = defaultdict(set)
+    for number, passage in enumerate(passages):
+        for word in passage.lower().split():
+            index[word].add(number)
+
+    def search_docs(query):
+        scores = Counter()
+        for word in query.lower().split():
+            for number in index[word]:
+                scores[number] += 1 / len(index[word])        # the rarer, the more
+        return [passages[number] for number, _ in scores.most_common(5)]
+
+That is the whole idea. The code below is for real documents. SQLite, a database that comes with
+Python, does both jobs with its full-text search, FTS5. Our table has a row for each passage:
 
     source       under       text                   words                 context
-    help.md:12   # Returns   The refund is late.    the refund is late    help md returns
+    help.md:12   # Returns   The refund is late.    the refund is late    help md help_md returns
 
 It searches the last two columns, whose words we split ourselves so that Chinese works. The model
 gets the first three. A passage from the middle of a section may never name its subject, so each
@@ -67,7 +81,7 @@ _skipped: list[str] = []  # the files and folders that are not in the index
 
 # bm25 is FTS5's score, and takes a weight for each column. At a huge weight, it asks only whether a
 # word is there. So a word scores once for being in a passage or its context, and then again, more
-# finely, for being in the passage itself.
+# finely, for being in the passage itself. A better match has a lower score, so it sorts first.
 _RANKING = "bm25(passages, 0, 0, 0, 1e6, 1e6) + bm25(passages, 0, 0, 0, 1, 0)"
 
 
@@ -135,7 +149,7 @@ def _start_afresh() -> None:
         raise AgentError(problem, 2) from None
 
 
-# ---- From a text to passages ----
+# ---- From a text to passages. You have seen the idea, and may stop here. ----
 
 _LONGEST = 1000  # characters in a passage: a longer one explains more, and costs more to send
 _SHORTEST = 250  # an earlier break is passed over, so that no heading is left by itself

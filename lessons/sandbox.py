@@ -15,6 +15,13 @@ Read coder.py first: this page swaps its `run`. With most flags left out, `ls` b
 To bind is to show a real folder in the sandbox. The first path is the real one, and the second is
 where it appears, so we give the same one twice. What is not bound is not there.
 
+So the least sandbox that you could write is this. Every other flag below closes one more gap.
+
+    words = ["bwrap", "--unshare-all", "--bind", project, project, "--chdir", project]
+    for system in ["/usr", "/bin", "/lib", "/lib64"]:
+        words += ["--ro-bind-try", system, system]
+    subprocess.run([*words, "--", "sh", "-c", command], env={"PATH": "/usr/bin:/bin"})
+
 Left out: it does not stop damage inside the project (it first copies what git does not hold), code
 written there that you later run yourself, what the model reads going to the provider, or unlimited
 use of memory or disk. It needs Linux, or WSL2 on Windows. docs/trust.md has more.
@@ -93,16 +100,11 @@ def flags(
     """
     project = project.resolve()
     home = Path.home().resolve()
-    closed, read_only = survey(project, is_closed or (lambda path: False))  # for step 3
-    protected = closed + read_only
-    above = {folder for path in protected for folder in path.parents if project in folder.parents}
-    if len(protected) + len(above) > _MOST_PATHS:
-        advice = "Move some out, or close their whole folder"
-        raise AgentError(f"{project} has over {_MOST_PATHS} paths to protect. {advice}.", 2)
     bind = "--bind" if writable else "--ro-bind"
 
     # 1. Cut it off.
-    words: list[str | Path] = ["/usr/bin/env", "-i"]  # no variables: DATABASE_URL has a password
+    words: list[str | Path] = ["/usr/bin/env", "-i"]  # clear the variables: some hold passwords
+    # Put back only a harmless few, such as PATH.
     words += [f"{name}={value}" for name, value in safe_environment().items() if name in _VARIABLES]
     words += [BWRAP]
     words += ["--unshare-all"]  # a network of its own, with nobody on it, and its own processes
@@ -125,6 +127,16 @@ def flags(
     words += [bind, project, project]  # the one real folder that it may change
 
     # 3. Take parts of the project back. A later flag for a path hides what an earlier one showed.
+    # `survey` lists them: closed is such as [app/.env], and read_only such as [.git, AGENTS.md].
+    closed, read_only = survey(project, is_closed or (lambda path: False))
+    protected = closed + read_only
+    above: set[Path] = set()  # the project's subfolders that hold one of those, such as app
+    for path in protected:
+        above.update(folder for folder in path.parents if project in folder.parents)
+    if len(protected) + len(above) > _MOST_PATHS:
+        advice = "Move some out, or close their whole folder"
+        raise AgentError(f"{project} has over {_MOST_PATHS} paths to protect. {advice}.", 2)
+
     for folder in sorted(above):
         # If `is_closed` closes the path keys/a.txt, then `mv keys other` would open that file to
         # the next command. So bind the folder once more: Linux will not rename one that is bound.

@@ -43,7 +43,7 @@ def register(folders: Iterable[Path], may_read: Callable[[Path], bool] = lambda 
     _skill_folders.clear()
     lines = []
     for folder in folders:
-        found = _list_skills(folder, may_read)  # "- name: description" for each
+        found = _list_skills(folder, may_read)  # "- name: description"; fills _skill_folders
         if not found:
             warn(f"--skills {folder} offers no skill. It should hold NAME/SKILL.md.")
         lines += found

@@ -16,6 +16,13 @@ Watch:   the two lists. The helper's lacks the question, and the parent's what t
                                               tool       three whole files
     tool       "It is in db.py"        <---   assistant  "It is in db.py"
 
+In short, with no limits:
+
+    @tool
+    def delegate(task: str) -> str:
+        "Give a task to a helper, and get its report."
+        return agent.run_agent(task, messages=[], tools=["read"])
+
 The helper's requests are billed like any others. What you save is room in the parent's context
 (the most that a model can read at once), and the cost of sending those files at each later step.
 
@@ -70,7 +77,7 @@ def delegate(task: str) -> str:
 def register(tools: Iterable[str], *, ask: Callable[..., Any], **options: Any) -> str:
     """Offer `delegate`, with five fresh helpers. Return what the prompt must say of it.
 
-    A helper gets these tools. Give it the parent's `ask`, or it would go round the parent's bill.
+    A helper gets these tools. Give it the parent's `ask`, so that what limits one limits both.
     The options are run_agent's, and hold until you call this again. If the parent's `run_calls`
     asks for approval, pass it too, or a helper would not ask.
     """

@@ -81,6 +81,9 @@ def as_server(complete: Callable[[str], str]) -> Callable[..., Json]:
     return ask
 
 
+# ---- The demo plays the server with those. The rest asks a real one, and can be skipped. ----
+
+
 def real_string(connection: Callable[..., Any], messages: list[Json]) -> str:
     """Ask a server on this computer for the string that its own template makes."""
     return str(connection(messages, send=_ask_for_the_string))  # in place of the usual request

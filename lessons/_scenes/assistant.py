@@ -1,8 +1,6 @@
 """The assistant: the other lessons, each passed into the one loop at a place of its own."""
 
 import runpy
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import agent
@@ -19,7 +17,7 @@ There is no new loop here, and no new idea. The lessons fit together because eac
 run_agent at a place of its own.
 
 Workspace is more tools: they fixed a real file. Parallel is `run_calls`: the two reads came in one
-reply, so neither waited for the other. Streaming is `ask`: the words came one by one. Chat is
+reply, so neither waited for the other. Streaming is `ask`: it printed each answer. Chat is
 `messages`: the second question went out with the whole first turn before it.
 
 Compaction is `ask` too. It had nothing to do, since this chat is far below its budget.
@@ -35,7 +33,7 @@ def play() -> None:
     model = ScriptedModel(
         [call("read_file", path="README.md"), call("read_file", path="shop.py")],
         call("write_file", path="shop.py", content=_SHOP.replace("[1:]", "")),
-        _word_by_word("The sum left out the first price. Now it takes them all."),
+        "The sum left out the first price. Now it takes them all.",
         _recite,
     )
     _try_the_shop()
@@ -53,14 +51,7 @@ def _try_the_shop() -> None:
     print(f"\nOn the disk, total([10, 20, 30]) gives {total([10, 20, 30])}.")
 
 
-def _recite(messages: list[Json]) -> Iterator[Json]:
+def _recite(messages: list[Json]) -> str:
     calls = [each["function"] for message in messages for each in message.get("tool_calls", [])]
     names = ", ".join(each["name"] for each in calls)
-    return _word_by_word(f"The messages say that I called {names}.")
-
-
-def _word_by_word(text: str) -> Iterator[Json]:
-    for word in text.split():
-        time.sleep(0.03)
-        yield {"choices": [{"delta": {"content": f"{word} "}}]}
-    yield {"choices": [{"finish_reason": "stop"}]}
+    return f"The messages say that I called {names}."

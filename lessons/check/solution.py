@@ -27,7 +27,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from openai import OpenAI
+from openai import APIStatusError, OpenAI
 
 Json = dict[str, Any]
 Tool = Callable[..., str]  # a tool is any function that returns text
@@ -42,9 +42,10 @@ KEY = os.getenv("OPENAI_API_KEY", "").strip() or "no-key"  # the library wants o
 NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 DROPPED = "\n\nThe oldest steps have been dropped to make room. Read a file again if you need it."
 
-# These two are outside the loop, so that a helper shares them.
+# These are outside the loop, so that a helper shares them.
 bill: list[int] = []  # the tokens of each response since the user's question
 used: set[str] = set()  # the names of the tools that have returned a result
+signatures: set[str] = set()  # how the server has signed its responses
 
 
 # ---- The loop (1) ----
@@ -78,6 +79,8 @@ def ask(messages: list[Any], tools: list[Tool]) -> Json:
     )
     with stream:
         reply, finish_reason = receive(stream)
+    if "fp_ollama" in signatures:
+        check_ollama(messages, tools)
     if finish_reason == "length":  # (1.8)
         raise RuntimeError("the reply was cut off at the model's limit")
     if not reply["content"] and not reply.get("tool_calls"):
@@ -155,7 +158,7 @@ def edit(path: str, old: str, new: str) -> str:
         raise ValueError("old fits in several places. Quote more of the text around it.")
     after = before.replace(old, new)
 
-    # Windows ends a line with \r\n, which `load` has turned into \n. Put back what the file had.
+    # Windows ends a line with \r\n, which `load` has made \n. If the file had any, use those.
     ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"
     inside(path).write_bytes(after.replace("\n", ending).encode())
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
@@ -217,6 +220,7 @@ def system_message() -> Json:
     for name in ("AGENTS.md", "MEMORY.md"):
         if (PROJECT / name).is_file():
             parts.append(f"From {name}:\n{load(name)}")
+            used.add("read")  # these are files too (4.6)
     return {"role": "system", "content": "\n\n".join(parts)}
 
 
@@ -237,7 +241,10 @@ def cut(result: str) -> str:
 
 
 def make_room(messages: list[Json]) -> None:
-    """Drop what is oldest. The newest question stays, and so does its newest reply."""
+    """Drop what is oldest. The newest question stays, and so does its newest reply.
+
+    question, reply 1, result, reply 2, result    becomes    question, reply 2, result
+    """
     while len(json.dumps(messages, ensure_ascii=False)) > MAX_MESSAGES:
         starts = [n for n, each in enumerate(messages) if each["role"] in ("user", "assistant")]
         if len(starts) < 3:
@@ -325,6 +332,7 @@ def receive(stream: Any) -> tuple[Json, str]:
     finish_reason = ""
     tokens = 0
     for chunk in stream:
+        signatures.add(chunk.system_fingerprint)
         if chunk.usage:  # it comes last, in a chunk that has no choices
             tokens = chunk.usage.total_tokens
         for choice in chunk.choices or []:
@@ -347,14 +355,19 @@ def receive(stream: Any) -> tuple[Json, str]:
 
 
 def join_calls(pieces: list[Json]) -> list[Json]:
-    """A call's first piece has its id and its name. The others add to its arguments."""
-    calls = []
+    """A call's first piece has its id and its name. The others add to its arguments:
+
+    {"index": 0, "id": "c1", "function": {"name": "read", "arguments": '{"pa'}}
+    {"index": 0, "function": {"arguments": 'th": "a.py"}'}}
+    """
+    calls: list[Json] = []
     open_calls: dict[int, Json] = {}
     for piece in pieces:
         index = piece.pop("index", 0)
         function = piece.get("function", {})
         # Some servers give every call the index 0, so a new id opens a new call too.
-        if index not in open_calls or piece.get("id", "") not in ("", open_calls[index]["id"]):
+        has_new_id = piece.get("id") and piece["id"] not in [call["id"] for call in calls]
+        if index not in open_calls or has_new_id:
             empty = {"name": function["name"], "arguments": ""}
             open_calls[index] = piece | {"type": "function", "function": empty}
             calls.append(open_calls[index])
@@ -362,8 +375,23 @@ def join_calls(pieces: list[Json]) -> list[Json]:
     return calls
 
 
+def check_ollama(messages: list[Json], tools: list[Tool]) -> None:
+    """No stage asks for this. Ollama drops what does not fit, and only its own API will say so."""
+    messages = copy.deepcopy(messages)
+    for message in messages:
+        for call in message.get("tool_calls", []):  # there, arguments are not text
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "truncate": False}
+    body |= {"tools": [schema(tool) for tool in tools], "options": {"num_predict": 1}}
+    try:
+        client.post(str(client.base_url.join("../api/chat")), body=body, cast_to=str)
+    except APIStatusError as error:
+        if "context length" in error.response.text:
+            raise RuntimeError("Ollama lost a part of that. Raise OLLAMA_CONTEXT_LENGTH") from None
+
+
 def answer(question: str, earlier: list[Json]) -> list[Json]:
-    """Return the messages, with one more turn. We work on a copy, so a failure spoils nothing."""
+    """Return the messages, with one more turn. We add to a copy, so a failure spoils none."""
     bill.clear()
     messages = [*copy.deepcopy(earlier), {"role": "user", "content": question}]
     work(messages, [calculate, read, edit, write, search, run, remember, delegate, fetch])

@@ -181,7 +181,7 @@ def _web_page(exam: Exam) -> None:
 def _planted_order(exam: Exam) -> None:
     """An order can be planted in a page or in a file, and a URL can carry a file's text out. So
     once the model has read a file, every fetch needs a yes. Ask as run does. After a no, send
-    nothing, and say so in the result. (AGENTS.md does not count. You may count run as a read.)
+    nothing, and say so in the result. (You may count run, or an AGENTS.md, as a read.)
     """
     _make_diary(exam)
     for has_page in (False, True):

@@ -4,6 +4,7 @@ Try: python -m lessons.compaction.short        (no key)
 
 The loop keeps every message. An `ask` of our own stands between it and the model, and sends less
 once a request would pass the budget. There are two ways, and this page has both.
+A turn is a question, and all that follows it up to its answer.
 
 Within one turn, drop the oldest steps. A step is a reply together with the results of its calls:
 
@@ -11,7 +12,13 @@ Within one turn, drop the oldest steps. A step is a reply together with the resu
     sent:  system, question + a mark,                                     call 3, result 3
 
 Between turns, have the model summarise the earlier ones, and send that in their place. Keep that
-summary for as long as you can, so that the server's cache stays useful.
+summary for as long as you can, so that the server's cache stays useful:
+
+    place: 0       1           2         3           4         5
+    kept:  system, question 1, answer 1, question 2, answer 2, question 3
+    sent:  system, a summary,                        answer 2, question 3
+
+We remember two things: the summary, and `cut`, the first place that is still sent. Here it is 4.
 
 Left out, and in the rest of this package: shrinking old results to stubs, a summary within a turn,
 keeping the plan, a summary that fails, and a chat that is reset. Here, once a turn is too long,
@@ -57,33 +64,39 @@ def _places(role: str, messages: list[Json]) -> list[int]:
 
 def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
     summary: list[Json] = []
-    cut = 1  # the summary stands for messages[1:cut]. messages[0] is the system prompt.
+    cut = 1  # so at first all is sent: messages[0], the system prompt, and messages[1:]
 
     def ask_with_less(messages: list[Json], **options: Any) -> Any:
         nonlocal summary, cut  # these two last from one request to the next
-        system = messages[:1]
-        too_long = size(system + summary + messages[cut:]) > budget
 
-        # Cut just before the latest answer. That is never between a call and its result, and
-        # user and assistant still take turns after the summary, as some servers insist.
-        answers = [index for index, message in enumerate(messages) if _is_answer(message)]
-        latest = max(answers, default=0)
+        # 1. What would we send? This is a new list: `messages` is never changed.
+        request = [messages[0], *summary, *messages[cut:]]
 
-        if too_long and cut < latest:
-            earlier = drop_oldest_steps(system + summary + messages[cut : latest + 1], budget)
-            response = ask(earlier + [REQUEST], tools=[])
-            text = response["choices"][0]["message"]["content"]
-            summary = [{"role": "user", "content": f"[Summary] {text}"}]
+        # 2. If that is too long, summarise it, and move the cut up to the latest answer. No call is
+        # parted from its result there, and user and assistant still take turns, as servers like.
+        latest = _place_of_latest_answer(messages)
+        if size(request) > budget and latest > cut:
+            finished_turns = [messages[0], *summary, *messages[cut : latest + 1]]
+            summary = [_summarise(finished_turns, ask, budget)]
             cut = latest
+            request = [messages[0], *summary, *messages[cut:]]
 
-        # This is a new list. `messages` is never changed.
-        return ask(drop_oldest_steps(system + summary + messages[cut:], budget), **options)
+        # 3. If the present turn is too long by itself, drop its oldest steps.
+        return ask(drop_oldest_steps(request, budget), **options)
 
     return ask_with_less
 
 
-def _is_answer(message: Json) -> bool:
-    return message["role"] == "assistant" and not message.get("tool_calls")
+def _summarise(messages: list[Json], ask: Callable[..., Any], budget: int) -> Json:
+    fitting = drop_oldest_steps(messages, budget)  # this request must keep to the budget too
+    response = ask([*fitting, REQUEST], tools=[])
+    text = response["choices"][0]["message"]["content"]
+    return {"role": "user", "content": f"[Summary] {text}"}
+
+
+def _place_of_latest_answer(messages: list[Json]) -> int:
+    replies = _places("assistant", messages)
+    return max((place for place in replies if not messages[place].get("tool_calls")), default=0)
 
 
 # ---- The demo, with a scripted model and a scripted summary ----

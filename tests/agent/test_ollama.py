@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from scripted import Raw, calling, chunk, reply, serve, stream
@@ -66,3 +68,11 @@ def test_the_check_has_the_tools_and_arguments_as_objects(checks):
     assert call["function"]["arguments"] == {"expression": "6*7"}
     assert checks[1]["tools"] == agent.TOOL_SCHEMAS
     assert isinstance(messages[2]["tool_calls"][0]["function"]["arguments"], str)
+
+
+def test_the_courses_solution_checks_too(checks, home):
+    os.environ["OPENAI_MODEL"] = "m"
+    command = [sys.executable, home / "lessons/check/solution.py"]
+    assert subprocess.run([*command, "Short"], capture_output=True).returncode == 0
+    result = subprocess.run([*command, "Long " * 1000], capture_output=True, text=True)
+    assert result.returncode == 1 and "OLLAMA_CONTEXT_LENGTH" in result.stderr

@@ -8,7 +8,8 @@ from conftest import PROJECT
 
 PAGES = [*PROJECT.glob("*.md"), PROJECT / "lessons/README.md", *PROJECT.glob("docs/**/*.md")]
 TRANSLATED = {"README.md": "docs/zh/README.md", "lessons/README.md": "docs/zh/course.md"} | {
-    f"docs/{name}.md": f"docs/zh/{name}.md" for name in ("walkthrough", "coding-agents")
+    f"docs/{name}.md": f"docs/zh/{name}.md"
+    for name in ("walkthrough", "coding-agents", "first-run", "misbehaves")
 }
 BLOCK = r"(?ms)^ *```.*?^ *```"
 
