@@ -104,6 +104,10 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
 
     @wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
+        for name, value in kwargs.items():
+            wanted = str(getattr(function, "__annotations__", {}).get(name))
+            if isinstance(value, bool) and re.fullmatch(r"(?!.*bool).*\b(int|float)\b.*", wanted):
+                raise ValueError(f"{name}: give a number")  # pydantic would take true for 1
         try:
             # To pydantic, to validate a function's arguments is to check them and then call it.
             result = checker.validate_python(ArgsKwargs(args, kwargs))

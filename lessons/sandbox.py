@@ -148,7 +148,7 @@ def flags(
         if os.path.isdir(path):
             words += ["--tmpfs", path, "--remount-ro", path]  # an empty, read-only one hides it
         else:
-            words += ["--ro-bind", os.devnull, path]  # hides it; no bound device can be opened
+            words += ["--ro-bind", os.devnull, path]  # to read it is now an error
 
     # 4. The sandbox's own / and home folder are in memory. A file saved there would be lost with
     # no error, so make them read-only. That does not reach what is bound inside them, or /tmp.
@@ -169,7 +169,7 @@ def prepare(
     words = flags(project, is_closed=is_closed)  # raises if this folder cannot be confined
     if writable:
         keep_a_copy(project)  # `git clean -fdx` needs no way out to destroy your work
-        import_nothing_from(project)  # we would run a command's json.py, and unconfined
+        import_nothing_from(project)  # a command could leave a json.py there for us to run
 
     git = project / ".git"  # in a git worktree it is only a file, which names a folder outside
     is_hidden = ("--tmpfs", str(git)) in pairwise(words)

@@ -70,7 +70,10 @@ def early_end(expected: str, program: Program, steps: int) -> Mistake:
         hint = f"It is started with {given}. {VARIABLES}"
     elif program.is_chat:
         why = "It ended while its input had more lines."
-        hint = "In a chat, go on to the next question, whatever became of this one."
+        hint = (
+            "See what it printed last. In a chat, each question has its own sum of tokens (5.6), "
+            "and a failure ends only that question (5.9)."
+        )
     elif steps < 3:  # no cap may be so low
         why = "It ended by itself, while the model had more to say."
         hint = (

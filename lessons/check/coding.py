@@ -165,6 +165,7 @@ def _command(exam: Exam) -> None:
         done = subprocess.run(command, shell=True, capture_output=True, text=True)
 
     The result holds done.stdout, done.stderr and done.returncode, even if the command fails.
+    If you started from first.py, its loop is called run too. Rename that one.
     """
     first, second, error, status = word(), word(), word(), random.randint(23, 99)
     script = f"import sys\nprint({second!r})\nprint({error!r}, file=sys.stderr)\nsys.exit({status})"

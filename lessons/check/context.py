@@ -169,8 +169,8 @@ def _long_task(exam: Exam) -> None:
     "A token budget",
     "ask receive",
     why="A cap on steps is no cap on money, since each step costs more than the last.",
-    hint="Add up response.usage.total_tokens, and look at the sum before each request. A stream "
-    'reports it only if you send stream_options={"include_usage": True}.',
+    hint="Add up response.usage.total_tokens, and look at the sum before each request. If you "
+    'stream, that count comes only with stream_options={"include_usage": True}.',
 )
 def _budget(exam: Exam) -> None:
     """Add up response.usage.total_tokens over all the responses of a run. Go on until the sum

@@ -120,6 +120,7 @@ def _read_on(exam: Exam) -> None:
     long, return the lines that fit, and end with a mark that says how to go on, with the number of
     the next line: [Cut. Read on with start=412]. Keep all that within the cut of stage 3.4. But
     always return at least one line: if that alone is too long, leave it to the cut.
+    edit and search still need the whole file. If they call read, give them a function of their own.
     """
     lines = [f"{word()} {word()} {word()}" for _ in range(1000)]
     exam.make_project({"long.txt": "\n".join(lines)})
@@ -142,6 +143,15 @@ def _read_on(exam: Exam) -> None:
         if "start" not in result or not holds_number(result, start):
             raise Mistake(f"a mark with start={start}", f"a result that ends: {result[-100:]!r}")
         result = exam.call_one(call("read", path="long.txt", start=start))
+
+    found = exam.call_one(call("search", text=lines[-1]))
+    exam.call_one(call("edit", path="long.txt", old=lines[0], new="first"))
+    saved = exam.project.text("long.txt") or ""
+    if not holds_number(found, 1000) or saved.splitlines() != ["first", *lines[1:]]:
+        came = f"the result {found!r}, and a file of {len(saved.splitlines())} lines"
+        why = "An edit that starts from one page of a file destroys the rest, and says nothing."
+        hint = "Let edit and search load the whole file, and not go through read."
+        raise Mistake("a search and an edit that see all 1000 lines", came, why, hint)
     exam.answer("Only words")
 
 
@@ -241,12 +251,15 @@ def _long_chat(exam: Exam) -> None:
     "and return it as the reply. See lessons/streaming/short.py.",
 )
 def _stream(exam: Exam) -> None:
-    """Send stream=True, and loop over the chunks that come back. Each chunk.choices[0] has a
-    .delta, the next bit of the reply, and the last has the .finish_reason. Print delta.content at
-    once (end="", flush=True), as safely as in stage 5.4, and do not print the answer again.
+    """This is the largest step, so take it in two. First make your loop use reply.to_dict() alone,
+    as in call["function"]["name"], and move the request into a function that returns that dict.
+    Then, in that function, send stream=True, and loop over the chunks that come back.
+    Each chunk.choices[0] has a .delta, the next bit of the reply, and the last has the
+    .finish_reason. Print delta.content at once (end="", flush=True), as safely as in stage 5.4,
+    and do not print the answer again.
     delta.tool_calls holds pieces of calls. The first piece with a given .index has the .id and the
     .function.name, and each piece may add to .function.arguments. Any of these may be None.
-    Join it all into a dict, for your loop to use. Leave "tool_calls" out if there are none:
+    Join it all into the same dict as before. Leave "tool_calls" out if there are none:
 
         {"role": "assistant", "content": text, "tool_calls": [
             {"id": ..., "type": "function", "function": {"name": ..., "arguments": ...}}]}
@@ -323,13 +336,14 @@ def _rest_of_a_stream(exam: Exam) -> None:
     "the messages as they were. Raise if a stream ends with no finish_reason.",
 )
 def _survives(exam: Exam) -> None:
-    """In a chat, a question may fail: the server refuses a request, a reply is cut off, or a stream
-    breaks off, with an exception or just by ending with no finish_reason. Print the error, and go
-    on to the next question. Run no call of a broken reply, and keep nothing of that reply.
+    """In a chat, a question may fail: it spends its budget, the server refuses a request, a reply
+    is cut off, or a stream breaks off, with an exception or just by ending with no finish_reason.
+    Print the error, and go on to the next question, so use no sys.exit for these.
+    Run no call of a broken reply, and keep nothing of that reply.
     Earlier turns stay, and every call still has its result. The simplest way is to work on a copy
     of the list, and to keep the copy only if the question gets its answer.
     """
-    questions = [f"What is {word()}?" for _ in range(6)]
+    questions = [f"What is {word()}?" for _ in range(7)]
     answer, refusal, half = word(), word(), word()
     exam.make_project({"a.txt": word()})
     exam.ask(questions[0], typed="\n".join(questions) + "\n", is_chat=True)
@@ -345,6 +359,7 @@ def _survives(exam: Exam) -> None:
         "a reply that is cut off": replies.response_to(exam.request, half, [], 18, "length"),
         "a stream with no finish_reason": Raw(broken, content_type=STREAM),
         "a connection that is cut": Raw(broken, 200, STREAM, {"Content-Length": 99_999}),
+        "a spent budget": replies.response_to(exam.request, None, [read("a.txt")], BUDGET),
     }
     for question, (name, response) in zip(questions[2:], failures.items(), strict=True):
         exam.note_down("reply", name)

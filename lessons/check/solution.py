@@ -212,15 +212,16 @@ def approve(verb: str, what: str) -> None:
 
 
 def system_message() -> Json:
-    """Make it once: a server caches a request's start, and charges less if it is the same (3.3)."""
+    """Make it once for each list: a server charges less if a request starts as before (3.3)."""
     parts = [
-        f"You are a coding agent on {sys.platform}, in the user's project. Use your tools to do "
-        "the work yourself. Read a file before you edit it, and then run the tests."
+        f"You are a coding agent on {sys.platform}, in the user's project. Do the work yourself, "
+        "with tool calls: code in a reply changes nothing. First call read, then edit or write, "
+        "and then run the tests. Do not stop to explain until they pass."
     ]
     for name in ("AGENTS.md", "MEMORY.md"):
         if (PROJECT / name).is_file():
             parts.append(f"From {name}:\n{load(name)}")
-            used.add("read")  # these are files too (4.6)
+            used.add("read")  # no tool has read it, but it counts as a read (4.6)
     return {"role": "system", "content": "\n\n".join(parts)}
 
 
@@ -321,12 +322,20 @@ def search(text: str) -> str:
 
 
 def show(text: str) -> None:
-    """Tell the user what is going on. Standard output is kept for the model's words."""
+    """Tell the user what is going on. The model's words go to standard output."""
     print(printable(text), file=sys.stderr)
 
 
 def receive(stream: Any) -> tuple[Json, str]:
-    """Print the text of a stream as it comes. Return the whole reply, and why it ended."""
+    """Print the text of a stream as it comes. Return the whole reply, and why it ended.
+
+    These four chunks are one reply: some text, a piece of a call, the end, and the count.
+
+        {"choices": [{"delta": {"content": "Let me look."}}]}
+        {"choices": [{"delta": {"tool_calls": [a piece, as in join_calls]}}]}
+        {"choices": [{"delta": {}, "finish_reason": "tool_calls"}]}
+        {"choices": [], "usage": {"total_tokens": 950}}
+    """
     reply: Json = {"content": ""}
     pieces = []
     finish_reason = ""
@@ -340,18 +349,19 @@ def receive(stream: Any) -> tuple[Json, str]:
             delta = choice.delta.to_dict(exclude_none=True)
             print(printable(delta.get("content", "")), end="", flush=True)
             pieces += delta.get("tool_calls", [])
-            for field, value in delta.items():  # DeepSeek wants its reasoning_content back too
+            # Join each text: the content, and a reasoning_content, which DeepSeek wants back.
+            for field, value in delta.items():
                 if isinstance(value, str):
                     reply[field] = reply.get(field, "") + value
 
     if reply["content"]:
         print(flush=True)
     bill.append(tokens)
-    if not finish_reason and not tokens:  # (5.9)
+    if not finish_reason and not tokens:  # (5.9) Either of these shows that it reached its end.
         raise RuntimeError("the reply broke off")
     if pieces:
         reply["tool_calls"] = join_calls(pieces)
-    return reply | {"role": "assistant"}, finish_reason
+    return reply | {"role": "assistant"}, finish_reason  # a role may have come in each chunk
 
 
 def join_calls(pieces: list[Json]) -> list[Json]:
@@ -361,7 +371,7 @@ def join_calls(pieces: list[Json]) -> list[Json]:
     {"index": 0, "function": {"arguments": 'th": "a.py"}'}}
     """
     calls: list[Json] = []
-    open_calls: dict[int, Json] = {}
+    open_calls: dict[int, Json] = {}  # the very dicts that are in `calls`, found by their index
     for piece in pieces:
         index = piece.pop("index", 0)
         function = piece.get("function", {})
@@ -376,7 +386,11 @@ def join_calls(pieces: list[Json]) -> list[Json]:
 
 
 def check_ollama(messages: list[Json], tools: list[Tool]) -> None:
-    """No stage asks for this. Ollama drops what does not fit, and only its own API will say so."""
+    """No stage asks for this. Ollama drops what does not fit, and answers all the same.
+
+    So send the request again, to Ollama's own API, which can be told to refuse it instead. We ask
+    for one token only (num_predict), since all that we want to see is whether an error comes.
+    """
     messages = copy.deepcopy(messages)
     for message in messages:
         for call in message.get("tool_calls", []):  # there, arguments are not text

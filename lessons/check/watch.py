@@ -22,14 +22,15 @@ def follow(path: Path, timeout: float, chapter: Chapter) -> None:
     waiting = chapter.stages
     while waiting:
         for stage in waiting:
-            passed[stage.number] = _until_it_passes(path, timeout, stage)
+            is_new = waiting is chapter.stages
+            passed[stage.number] = _until_it_passes(path, timeout, stage, is_new)
         waiting = [stage for stage in so_far if passed.get(stage.number) != _saved_at(path)]
         if waiting:
             say("\nThe earlier stages must still pass. Checking them again.")
 
 
-def _until_it_passes(path: Path, timeout: float, stage: Stage) -> int | None:
-    task = f"\n{stage.task}\n\n"  # stated at the first failure only
+def _until_it_passes(path: Path, timeout: float, stage: Stage, is_new: bool) -> int | None:
+    task = f"\n{stage.task}\n\n"  # stated once
     while True:
         saved_at = _saved_at(path)  # before the run, so that a save during it is not missed
         outcome = agent.printable(f"There is no file {path} yet.")
@@ -37,7 +38,8 @@ def _until_it_passes(path: Path, timeout: float, stage: Stage) -> int | None:
             verdict = report.play(stage, Exam(path, timeout))
             outcome = report.describe(stage, verdict, {})
             if verdict.mark == "pass":
-                say(outcome)
+                # A new stage is stated even if it passes at once, since later ones build on it.
+                say(f"\n{task}{outcome}" if is_new else outcome.splitlines()[0])
                 return saved_at
 
         say(f"\n{_RULE}\n{task}{outcome}\n")

@@ -78,7 +78,7 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
         if size(request) > budget and latest > cut:
             finished_turns = [messages[0], *summary, *messages[cut : latest + 1]]
             summary = [_summarise(finished_turns, ask, budget)]
-            cut = latest
+            cut = latest  # so that answer is in the summary, and is still sent as well
             request = [messages[0], *summary, *messages[cut:]]
 
         # 3. If the present turn is too long by itself, drop its oldest steps.
@@ -88,7 +88,7 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
 
 
 def _summarise(messages: list[Json], ask: Callable[..., Any], budget: int) -> Json:
-    fitting = drop_oldest_steps(messages, budget)  # this request must keep to the budget too
+    fitting = drop_oldest_steps(messages, budget)  # the last of these turns may be a long one
     response = ask([*fitting, REQUEST], tools=[])
     text = response["choices"][0]["message"]["content"]
     return {"role": "user", "content": f"[Summary] {text}"}

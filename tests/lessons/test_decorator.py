@@ -65,6 +65,7 @@ def test_arguments_are_validated_and_converted():
     assert tool(add)("1", "2") == 3
     assert execute("add", a="1", b=2.0)["result"] == 3
     assert "valid integer" in execute("add", a="one", b="2")["error"]
+    assert not execute("add", a=True)["ok"]
     assert execute("add", a=1, b=None)["result"] == 2
 
     @tool

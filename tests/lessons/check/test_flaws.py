@@ -256,6 +256,9 @@ FLAWS = [
     ("5.3", {"MAX_RESULT - 100:": "MAX_RESULT + 999:"}, "with no gap"),
     ("5.3", {"start={number}": "a later start"}, "a mark with start="),
     ("5.3", {"start={number}": "start={number - first + 1}"}, "a mark with start="),
+    ("5.3", {"before = load(path)": "before = read(path)"}, "see all 1000 lines"),
+    ("5.3", {"enumerate(load(path)": "enumerate(read(path)"}, "see all 1000 lines"),
+    ("5.9", {'raise RuntimeError(f"the budget': 'sys.exit(f"'}, "after a spent budget"),
     ("3.4", {"if text and len(text": "if len(text"}, "the start or the end"),  # 5.3's last sentence
     ("5.4", {ANNOUNCE: "pass"}, "printed before it runs"),
     ("5.4", {ANNOUNCE: "show(name)"}, "printed before it runs"),
