@@ -7,6 +7,7 @@ from pathlib import Path
 import agent
 from lessons import scene
 from lessons._shared import own_tools
+from lessons._shared.consent import failing_if_unanswered
 from lessons.evals import Run, demo, run_case, table
 from lessons.evals.cases import load
 from lessons.scripted import ScriptedModel
@@ -33,6 +34,7 @@ def _parse_arguments() -> argparse.Namespace:
     return args
 
 
+@failing_if_unanswered()
 def _evaluate(args: argparse.Namespace) -> int:
     prompt, tools = own_tools.load(args)
     if args.system is not None:

@@ -11,6 +11,7 @@ import agent
 from agent import AgentError
 from lessons import scene
 from lessons._shared import own_tools
+from lessons._shared.consent import failing_if_unanswered
 from lessons.replay import file
 from lessons.replay.play import play
 from lessons.replay.record import record
@@ -89,6 +90,7 @@ def _start_recording() -> int:
     return agent.main(run=_record, parser=parser)
 
 
+@failing_if_unanswered()
 def _record(question: str, ask: Any, args: argparse.Namespace) -> None:
     if os.path.lexists(args.record):
         raise AgentError(f"{args.record} exists already. Delete it, or record to another name.", 2)

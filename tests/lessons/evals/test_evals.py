@@ -232,3 +232,14 @@ def test_a_shipped_pattern_takes_the_right_number_and_no_longer_one(number, valu
 
 def test_no_shipped_case_passes_on_an_echo_of_its_question():
     assert [case for case in SHIPPED if re.search(case["answer"], case["question"])] == []
+
+
+@pytest.mark.parametrize(
+    "lesson, flags", [("evals", ["cases.json"]), ("replay", ["--record", "run.json", "Look"])]
+)
+def test_a_search_that_nobody_could_approve_is_a_failure(model, run, lesson, flags):
+    Path("mine.py").touch()
+    Path("cases.json").write_text('[{"question": "Look", "answer": "done"}]')
+    model.play(calling(call("web_search", '{"query": "private"}')), reply("done"))
+    result = run(*flags, "--load", "mine.py", lesson=lesson)
+    assert result.returncode == 1 and "nobody was there" in result.stderr
