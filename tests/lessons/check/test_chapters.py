@@ -23,9 +23,12 @@ def test_the_solution_passes_every_chapter_and_nothing_is_left(capsys, monkeypat
     assert [*Path("temporary").iterdir(), *Path("work").iterdir()] == [path]
 
 
-@pytest.mark.windows
-@pytest.mark.parametrize("stage", "2.3 2.5 2.6 2.8 3.2 4.1 4.3 4.5 5.1 5.2 5.5 5.7 5.9".split())
-def test_paths_commands_and_text_suit_every_system(stage):
+# Wine takes seconds to start each. So .ci/run has three, and .ci/windows finds all by the name.
+QUICK = [pytest.param(stage, marks=pytest.mark.windows) for stage in ("2.8", "4.3", "5.5")]
+
+
+@pytest.mark.parametrize("stage", [*QUICK, *"2.3 2.5 2.6 3.2 4.1 4.5 5.1 5.2 5.7 5.9".split()])
+def test_paths_commands_and_text_suit_windows_too(stage):
     assert play(write({}, SOLUTION), stage) == ("pass", {"note": ""})
 
 
