@@ -3,23 +3,27 @@
 A model can only write text. So we describe a function to it (a tool), it asks us to run that
 function (a call), we send back the result, and we go round again until it answers.
 
-It needs a model. Name one in a file called .env: .env.example shows how. With no key, be the
-model yourself: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
+It needs a model's server, and usually a key, which is your password for that server. Put them in a
+file called .env: .env.example shows how. With no key, type the model's replies yourself:
+
+    python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"
 
 This one does not survive an unknown tool, broken JSON, a tool that raises or a server that fails.
 agent.py mends all of that.
 """
 
+import copy
 import json
 import operator
 import os
 import re
 import sys
 from decimal import Decimal
+from pathlib import Path
 from typing import Any  # only for the type checker
 
 from dotenv import dotenv_values, load_dotenv
-from openai import OpenAI
+from openai import APIStatusError, OpenAI
 
 
 def calculate(expression: str) -> str:
@@ -50,16 +54,18 @@ TOOL: Any = {
 
 
 def run(question: str) -> None:
-    client = OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none")  # it reads OPENAI_BASE_URL too
+    # The library reads the server's address from OPENAI_BASE_URL. A local server takes any key.
+    client = OpenAI(api_key=os.getenv("OPENAI_API_KEY") or "none")
     model = os.getenv("OPENAI_MODEL") or "gpt-5.4-mini"
     messages: list[Any] = [{"role": "user", "content": question}]  # the only memory there is
 
     for _ in range(8):  # a cap, or a confused model could go on for ever
         response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
-        if response.choices[0].finish_reason in ("length", "content_filter"):
+        if response.choices[0].finish_reason in ("length", "content_filter"):  # too long; blocked
             sys.exit("The reply was cut off, so it is no answer.")
+        check_ollama(client, response, messages, [TOOL])  # matters only with Ollama; skip it
         reply: Any = response.choices[0].message  # there is just one choice
-        messages.append(reply.to_dict())  # the model forgets, so it all goes again next time
+        messages.append(reply.to_dict())  # the model forgets, so we send the whole list each time
         if not reply.tool_calls:  # no calls: this is the answer
             print(reply.content)
             return
@@ -73,28 +79,64 @@ def run(question: str) -> None:
     sys.exit("No answer after 8 steps.")
 
 
-# ---- Setting up. You have seen the agent, and may stop here. ----
+# ---- You have seen the agent, and may stop here. The rest loads settings, and avoids traps. ----
+
+
+def check_ollama(client: OpenAI, response: Any, messages: list[Any], tools: list[Any]) -> None:
+    """Stop if the model could not read all of the messages.
+
+    Ollama runs models on your own computer. If the list is more than a model can read at once, it
+    drops the oldest messages, your question too, and answers all the same. Besides copying
+    OpenAI's API, as most servers do, it has its own, where "truncate": False makes that an error.
+    So we send the request again, there, only to see whether it fails.
+    """
+    if response.system_fingerprint != "fp_ollama":  # it is some other server
+        return
+    messages = copy.deepcopy(messages)
+    for message in messages:
+        for call in message.get("tool_calls") or []:  # that API wants a dict here, not text
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    body = {"model": response.model, "messages": messages, "tools": tools, "truncate": False}
+    body["options"] = {"num_predict": 1}  # the shortest reply: only an error matters to us
+    address = str(client.base_url.join("../api/chat"))  # http://localhost:11434/api/chat
+    try:
+        client.post(address, body=body, cast_to=str)  # a plain HTTP POST
+    except APIStatusError as error:
+        if "context length" in error.response.text:
+            sys.exit("Too long for Ollama. Start it with OLLAMA_CONTEXT_LENGTH=32768.")
 
 
 def load_settings() -> None:
-    """Use the shell's settings if it has an address. If not, use a .env that has one, or a key.
+    """If the shell sets OPENAI_BASE_URL, use its settings. If not, .env may set that and the key.
 
     Never mix the two: a cloned project's .env could name its own server, and get your shell's key.
     """
     saved = {} if os.getenv("OPENAI_BASE_URL") else dotenv_values(".env")
     if saved.get("OPENAI_BASE_URL") or saved.get("OPENAI_API_KEY"):
         for name in ("BASE_URL", "API_KEY", "ORG_ID", "PROJECT_ID", "CUSTOM_HEADERS"):
-            os.environ.pop(f"OPENAI_{name}", None)  # forget the shell's
-        load_dotenv(".env", interpolate=False)  # so that ${NAME} in it fetches nothing of yours
+            os.environ.pop(f"OPENAI_{name}", None)  # forget the shell's: load_dotenv would keep it
+        load_dotenv(".env", interpolate=False)  # False: no ${NAME} in it can copy your secrets
+
+    # With no address, the library talks to OpenAI. So after a slip such as OPENAI_URL=https://...,
+    # another provider's key would go there. This finds such a line; you need not decode it.
+    typo = r"(?im)^[^#\n]*(open.?ai\w*(url|base)|(?<!data)base.?url)[^#\n]*[^\w\n]\w"
+    if not os.getenv("OPENAI_BASE_URL") and Path(".env").is_file():
+        if re.search(typo, Path(".env").read_text("utf-8")):
+            sys.exit("In .env, write the address as OPENAI_BASE_URL=https://...")
+
+    # Some networks send all requests through a middleman, a proxy. A local server needs none.
     if re.search(r"//(localhost|127\.0\.0\.1)\b", os.getenv("OPENAI_BASE_URL", "")):
-        os.environ["no_proxy"] = "localhost,127.0.0.1"  # a proxy has no business with this computer
+        os.environ["no_proxy"] = "localhost,127.0.0.1"
 
 
 if __name__ == "__main__":
-    load_settings()
+    try:
+        load_settings()
+    except UnicodeError:
+        sys.exit("Save .env as UTF-8 text.")
     key = os.getenv("OPENAI_API_KEY", "")
     has_a_model = key or os.getenv("OPENAI_BASE_URL")
-    if not has_a_model or not key.isascii():
+    if not has_a_model or not key.isascii():  # the second is a placeholder, such as 你的密钥
         sys.exit(
             "Set OPENAI_API_KEY in .env, with OPENAI_BASE_URL and OPENAI_MODEL if not OpenAI.\n"
             'With no key: python -m lessons.puppet --run lessons/first.py "What is 6 * 7?"'

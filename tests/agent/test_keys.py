@@ -1,6 +1,7 @@
 """A key goes only where its owner sent it."""
 
 import os
+import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -8,6 +9,7 @@ import pytest
 from scripted import Model, call, calling, failure, reply, serve, settings_of
 
 import agent
+from lessons import first
 
 KEY = "sk-0123456789abcdef"
 URL = "https://provider.invalid/v1"
@@ -144,12 +146,21 @@ def test_a_mistyped_address_never_sends_a_key_to_openai(beside, line, key_is_in_
     assert f"{beside}, write the address as OPENAI_BASE_URL=" in refusal()
 
 
+@pytest.mark.parametrize("line", TYPOS)
+def test_nor_does_it_in_first_py(line):
+    Path(".env").write_text(lines(key=KEY) + line, "utf-8")
+    with pytest.raises(SystemExit, match="write the address as OPENAI_BASE_URL="):
+        first.load_settings()
+
+
 @pytest.mark.parametrize(
     "line", ["DATABASE_URL=pg://x", f"# OPENAI_BASE_URL={URL}", "OPENAI_BASE_URL=", "hi"]
 )
 def test_a_line_about_something_else_is_left_alone(beside, line):
     beside.write_text(f"{line}\nOPENAI_API_KEY={KEY}\n")
     assert chosen() == (OPENAI, KEY)
+    shutil.copy(beside, ".env")
+    first.load_settings()  # it does not exit either
 
 
 def test_the_trace_and_a_401_name_the_place(model, main):

@@ -31,7 +31,7 @@ def checks():
         if handler.path == "/v1/responses":
             text = {"type": "message", "content": [{"type": "output_text", "text": "A guess"}]}
             return Raw(json.dumps({"output": [text]}).encode())
-        if request["stream"]:
+        if request.get("stream"):
             return stream(chunk(content="A guess") | SIGNED)
         is_first = request["messages"][-1]["content"] == "Call"
         return Raw(json.dumps((calling() if is_first else reply("A guess")) | SIGNED).encode())
@@ -70,9 +70,16 @@ def test_the_check_has_the_tools_and_arguments_as_objects(checks):
     assert isinstance(messages[2]["tool_calls"][0]["function"]["arguments"], str)
 
 
-def test_the_courses_solution_checks_too(checks, home):
+@pytest.mark.parametrize("program", ["first.py", "check/solution.py"])
+def test_a_program_that_stands_alone_checks_too(checks, home, program):
     os.environ["OPENAI_MODEL"] = "m"
-    command = [sys.executable, home / "lessons/check/solution.py"]
+    command = [sys.executable, home / "lessons" / program]
     assert subprocess.run([*command, "Short"], capture_output=True).returncode == 0
     result = subprocess.run([*command, "Long " * 1000], capture_output=True, text=True)
     assert result.returncode == 1 and "OLLAMA_CONTEXT_LENGTH" in result.stderr
+
+
+def test_first_py_checks_a_call_with_its_arguments_as_an_object(checks, home):
+    done = subprocess.run([sys.executable, home / "lessons/first.py", "Call"], capture_output=True)
+    [call] = checks[1]["messages"][1]["tool_calls"]
+    assert (done.returncode, call["function"]["arguments"]) == (0, {"expression": "6*7"})

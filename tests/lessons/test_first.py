@@ -50,6 +50,12 @@ def test_a_files_key_does_not_go_to_the_shells_address(model):
     assert model.handlers[0].headers["Authorization"] == "Bearer none"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_a_file_in_another_encoding_is_refused(encoding):
+    Path(".env").write_text("# 设置\nOPENAI_MODEL=mine", encoding)
+    assert run_alone().stderr == "Save .env as UTF-8 text.\n"
+
+
 def test_half_a_reply_is_no_answer(model):
     model.play(reply("It is 4", "length"))
     result = run_alone()
