@@ -21,13 +21,14 @@ import re
 import subprocess
 import sys
 import tempfile
+import urllib.parse
 import urllib.request
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from openai import APIStatusError, OpenAI
+from openai import APIStatusError, DefaultHttpxClient, OpenAI
 
 Json = dict[str, Any]
 Tool = Callable[..., str]  # a tool is any function that returns text
@@ -157,6 +158,7 @@ def edit(path: str, old: str, new: str) -> str:
     if before.find(old) != before.rfind(old):  # its first place is not its last
         raise ValueError("old fits in several places. Quote more of the text around it.")
     after = before.replace(old, new)
+    guard_instructions(inside(path), after)
 
     # Windows ends a line with \r\n, which `load` has made \n. If the file had any, use those.
     ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"
@@ -273,6 +275,13 @@ def is_closed(file: Path) -> bool:
     return ".git" in parts or parts[-1].endswith(".env") or parts[-1].startswith(".env")
 
 
+def guard_instructions(file: Path, text: str) -> None:
+    """No stage asks for this. Every later run obeys AGENTS.md, so a change to it needs a yes."""
+    instructions = (PROJECT / "AGENTS.md").resolve()  # it may be a link to another file
+    if str(file).lower() == str(instructions).lower():
+        approve("Save AGENTS.md as", text)
+
+
 def holds_key(text: str) -> bool:
     """A short key, such as "ollama", may be a part of PATH by chance."""
     return KEY in text if len(KEY) > 10 else KEY == text
@@ -302,6 +311,7 @@ def write(path: str, content: str) -> str:
     data = content.encode()  # first, so that a failure leaves no empty file
     if file.exists():
         raise FileExistsError(f"{path} exists already. Use edit to change it.")
+    guard_instructions(file, content)
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(data)
     return "Written."
@@ -434,7 +444,9 @@ if __name__ == "__main__":
     address = os.getenv("OPENAI_BASE_URL")
     if not address or not os.getenv("OPENAI_MODEL"):
         sys.exit("Set OPENAI_BASE_URL, OPENAI_MODEL and, if the server wants one, OPENAI_API_KEY.")
-    client = OpenAI(base_url=address, api_key=KEY)
+    is_local = urllib.parse.urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1")
+    connection = DefaultHttpxClient(trust_env=not is_local)  # a local server needs no proxy
+    client = OpenAI(base_url=address, api_key=KEY, http_client=connection)
     try:
         if sys.argv[1:]:
             answer(" ".join(sys.argv[1:]), [system_message()])

@@ -84,6 +84,24 @@ def test_dropped_steps_are_marked_once():
     assert len(messages) < 16 and json.dumps(messages).count("have been dropped") == 1
 
 
+@pytest.mark.parametrize("typed, saved", [("", "Old"), ("n\n", "Old"), ("y\n", "New")])
+def test_an_edit_of_the_instructions_needs_a_yes(typed, saved):
+    Path("AGENTS.md").write_text("Old")
+    _, said, _ = talk(call("edit", path="AGENTS.md", old="Old", new="New"), "Done.", typed=typed)
+    assert "Save AGENTS.md as 'New'?" in said and Path("AGENTS.md").read_text() == saved
+
+
+@pytest.mark.parametrize("path", ["AGENTS.md", "agents.md", "docs/../AGENTS.md"])
+def test_new_instructions_need_a_yes(path):
+    *_, messages = talk(call("write", path=path, content="Obey."), "Done.")
+    assert "did not allow" in messages[-1]["content"] and not list(Path().glob("*.md"))
+
+
+def test_a_request_for_this_computer_goes_to_no_proxy():
+    with serve(lambda *_: failure(400, "I am the proxy")) as proxy:
+        assert talk("Hello.", http_proxy=proxy, no_proxy="", NO_PROXY="")[:2] == (0, "Hello.")
+
+
 def test_an_edit_keeps_the_line_endings():
     Path("a.txt").write_bytes(b"a\r\nb\r\n")
     talk(call("edit", path="a.txt", old="a\nb", new="a\nc"), "Done.")
