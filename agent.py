@@ -89,11 +89,11 @@ def run_agent(
 ) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
     question = _checked_question(question)  # refuses an empty one, or a huge one
-    schemas = _pick_schemas(tools)  # by default, all of TOOL_SCHEMAS, from part 2
+    schemas = _pick_schemas(tools)  # the tools, described for the model: part 2's TOOL_SCHEMAS
     trace("Tool schemas: all that the model sees of the tools", schemas)
 
-    # The loop needs two functions: one to ask the model, and one to run the calls that it makes.
-    # In effect, connect returns lambda messages: _ask_model(client, model, messages, ...)
+    # The loop needs two functions. ask(messages) sends the list to the model: it is _ask_model,
+    # below, with your settings filled in. run_calls(calls) runs the tools: see run_in_turn.
     ask = ask or connect(model)
     run_calls = run_calls or run_in_turn
     if tools is not None:  # then offer, and run, only those. You can skip this on a first read.
@@ -120,11 +120,11 @@ def run_agent(
         trace(f"Raw response ({_count(response, tokens)})", [response])
 
         # A response is {"choices": [{"message": the reply}], "usage": the tokens that it cost}.
-        # This takes the reply out, checks that it is whole, and tidies it.
+        # So this is response["choices"][0]["message"], checked and tidied.
         reply = read_reply(response, messages)
 
         # Keep the reply, or at the next step the model would not know what it had asked for.
-        # (The copy differs only if a call is broken, since a server would refuse to read that.)
+        # (The copy differs only if a call has, say, broken JSON: a server would refuse that.)
         messages.append(safe_copy(reply))
 
         # A reply with no calls is the answer.
@@ -164,7 +164,7 @@ def _ask_model(
         model=model,
         messages=messages,
         tools=tools,
-        **options,  # any extras, such as a temperature
+        **options,  # any extras, such as the temperature: how random the reply may be
     )
     # The library returns an object. A dict is easier to print, and to send back.
     return _as_dict(response)  # in short, response.to_dict()
@@ -309,6 +309,10 @@ TOOL_FUNCTIONS: dict[str, _Function] = {
 
 # ==== Part 3. Real providers ======================================================================
 
+# Each section mends one kind of trouble, and stands alone. Read its first comment, and skim the
+# code until you meet that trouble. You need not decode any regular expression: the words beside it
+# say what it is for. To see how a run starts, go on to "The demo", halfway through part 4.
+
 # ---- Settings: a key goes only where its owner meant it to go ----
 
 # A setting is an environment variable. You set it in the shell, or in a text file named .env:
@@ -319,6 +323,7 @@ TOOL_FUNCTIONS: dict[str, _Function] = {
 # Were the address taken from one place and the key from another, your key could go to a stranger.
 # So these variables, which say where a request goes and who pays, all come from ONE of three
 # places: the shell, your own .env (beside this file), or the .env in the current folder.
+# If all your settings are in one place, that is the one, and you can skip to "The connection".
 _URL = "OPENAI_BASE_URL"
 _KEYS = {"OPENAI_API_KEY", "DEEPSEEK_API_KEY"}
 _PROVIDER = {_URL, *_KEYS, "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"}
@@ -333,6 +338,7 @@ def _env(name: str) -> str:
 
 def _choose_place(own: Json, own_path: Path) -> tuple[object, Json]:
     """Return the name of that one place, and its variables. `own` has those of your own .env."""
+    # There are five cases. The first that fits picks one of the three places.
     shell = dict(os.environ)
     if _env(_URL):  # 1. The shell has an address.
         return "the shell", shell
@@ -359,7 +365,7 @@ def _load_settings() -> object:
     place, chosen = _choose_place(own, own_path)
 
     # Forget what the other places say of a provider, or the openai library could find and send it.
-    # Say that the shell has a key, and the chosen file only an address: then that key must go.
+    # Suppose the shell has a key, and the chosen file only an address: then that key must go.
     _earlier_keys.update(secret_keys())  # but go on hiding the shell's key in all that we print
     for name in _PROVIDER:
         own.pop(name, None)  # if this file was chosen, `chosen` is a copy, and still has it
@@ -374,8 +380,7 @@ def _load_settings() -> object:
     return place
 
 
-# A line that was probably meant to set the address. You need not decode the patterns in this file:
-# the words beside each one say what it is for.
+# A line that was probably meant to set the address.
 _LIKE_AN_ADDRESS = r"""(?imx) ^[^#\n]* (
     (open.?ai | (?<!data)base.?url) [^#\n]* ://    # openai_base_url: https://...
     | open.?ai \w* (url|base) [^#\n\w]+ \w         # OPENAI_API_BASE=api.deepseek.com
@@ -397,7 +402,7 @@ def _read_env_file(path: Path, is_yours: bool) -> Json:
     written = dotenv.dotenv_values(path, interpolate=is_yours)
     variables = {name: value for name, value in written.items() if value}
 
-    # Say that the file has DeepSeek's key, and "OPENAI_BASE_URL: https://..." with no = sign.
+    # Suppose the file has DeepSeek's key, and "OPENAI_BASE_URL: https://..." with no = sign.
     # dotenv skips that line. With no address, we would send DeepSeek's key to OpenAI.
     settings = variables | os.environ
     goes_to_openai = settings.get("OPENAI_API_KEY") and not settings.get(_URL)
@@ -414,8 +419,9 @@ def is_loopback(url: str) -> bool:
 
 # ---- The connection ----
 
-# A request goes from the loop to `ask`, which explains any failure, on to _send, which has two
-# special cases, and on to part 1's _ask_model.
+# connect makes the client. After that, each request goes down this chain:
+#
+#     the loop  ->  ask (explains any failure)  ->  _send (two special cases)  ->  _ask_model
 
 TIMEOUT_SECONDS = 600  # for each try: a thinking model on a laptop can be silent for minutes
 
@@ -459,13 +465,13 @@ def connect(model: str | None = None) -> _Function:
 
     # This inner function can use the client and the settings above, even after we have returned.
     def ask(messages: Any, tools: Any = TOOL_SCHEMAS, send: Any = _send, **options: Any) -> Any:
-        # as_text hides your key, should a tool have read it. And half an emoji cannot be sent.
+        # as_text hides your key, should a tool have read it. And broken Unicode cannot be sent.
         data = as_text(messages).encode(errors="replace")
         request = {
             "model": model,
             "messages": json.loads(data),
             "tools": tools or openai.omit,  # servers refuse an empty list
-            "stream": False,  # some servers stream unless told not to
+            "stream": False,  # one whole reply; some servers send it in pieces unless told
             "extra_body": extra_body,
             **options,
         }
@@ -498,8 +504,8 @@ def _send(client: Any, request: Json) -> Any:
 def check_ollama(client: Any, request: Json) -> None:
     """Raise if the request is too long for Ollama.
 
-    It would drop the oldest messages, your question among them, and answer as if nothing had
-    happened. Only its own API, beside /v1, can be told to refuse instead.
+    Ollama runs models on your own computer. It would drop the oldest messages, your question among
+    them, and answer as if nothing had happened. Only its own API, beside /v1, can refuse instead.
     """
     import openai
 
@@ -542,6 +548,8 @@ def explain(what: str, detail: object, place: object = "") -> AgentError:
 
 
 # ---- Odd replies ----
+
+# A server may send half a reply, or a call with no id. read_reply mends that, or refuses it.
 
 # A response's `finish_reason` says why the model stopped writing. These mean that it had finished.
 _FINISHED = "stop tool_calls tool_use eos eos_token end_turn stop_sequence".split()
@@ -633,6 +641,8 @@ def safe_copy(reply: Json) -> Json:
 
 # ---- Odd arguments, and failed calls ----
 
+# A model may write broken JSON, or "6" for 6. These catch that before it reaches a tool.
+
 
 def _read_json(text: str) -> Any:
     """Return the value of a text that is JSON. Any other text is returned as it is."""
@@ -683,7 +693,7 @@ def _fits(value: Any, schema: Any) -> bool:
     """[1, "2"] does not fit {"type": "array", "items": {"type": "integer"}}, as "2" does not."""
     # The first `case` with the right shape is taken. Its names, such as `item`, get the parts.
     match value, schema:
-        case _, {"anyOf": options}:
+        case _, {"anyOf": options}:  # any one of several schemas will do
             return any(_fits(value, option) for option in options)
         case _, {"type": allowed} if not re.search(_TYPE_NAMES[type(value)], str(allowed)):
             return False
@@ -701,6 +711,8 @@ def _failure(error: BaseException) -> str:
 
 
 # ---- The question, and the choice of tools ----
+
+# These check what run_agent was given, before anything is sent.
 
 
 def _checked_question(question: str) -> str:
@@ -740,6 +752,8 @@ def _run_offered(schemas: list[Json], run_calls: _Function, calls: list[Json]) -
 # ==== Part 4. The trace, the demo and the command line ============================================
 
 # ---- Showing text safely ----
+
+# Two things must never be printed as they are: your key, and characters that a terminal obeys.
 
 # Control codes (but not tab or newline), changes of direction, and halves of an emoji.
 _UNSAFE = r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -860,13 +874,13 @@ def _demo_model(messages: list[Json], **_: object) -> Json:
 
 # ---- The command line ----
 
-# main reads the flags, and has run_program call `answer`, which calls run_agent.
+#     main (reads the flags)  ->  run_program (shows any error)  ->  answer  ->  run_agent
 
 
 def main(
     argv: list[str] | None = None,
     *,
-    # These four are for lessons, which bring flags and code of their own. Take them as they are.
+    # These four are for lessons, which bring flags and code of their own. Think of them as unused.
     run: _Function | None = None,  # in place of the last line of `answer`, below
     parser: argparse.ArgumentParser | None = None,
     needs_question: bool = True,
