@@ -64,7 +64,8 @@ def _become(argv, folder, environment, streams):
     is_module = argv[0] == "-m"
     first = os.getcwd() if is_module else os.path.dirname(argv[0])
     sys.path[:0] = [first, *environment["PYTHONPATH"].split(os.pathsep)]
-    sys.argv = argv[1:] if is_module else argv
+    sys.argv = ["-m", *argv[2:]] if is_module else argv  # runpy then puts the file's name first
+    sys.orig_argv = [sys.executable, *argv]
     try:
         if is_module:
             runpy.run_module(argv[1], run_name="__main__", alter_sys=True)
