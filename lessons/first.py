@@ -61,9 +61,9 @@ def run(question: str) -> None:
 
     for _ in range(8):  # a cap, or a confused model could go on for ever
         response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
+        check_ollama(client, response, messages, [TOOL])  # matters only with Ollama; skip it
         if response.choices[0].finish_reason in ("length", "content_filter"):  # too long; blocked
             sys.exit("The reply was cut off, so it is no answer.")
-        check_ollama(client, response, messages, [TOOL])  # matters only with Ollama; skip it
         reply: Any = response.choices[0].message  # there is just one choice
         messages.append(reply.to_dict())  # the model forgets, so we send the whole list each time
         if not reply.tool_calls:  # no calls: this is the answer
