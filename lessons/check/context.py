@@ -93,7 +93,8 @@ def _memory(exam: Exam) -> None:
 def _cache(exam: Exam) -> None:
     """While a conversation is under 20,000 characters, only append to it. Each request has the same
     tools as the one before, and starts with all of its messages, unchanged. So build the system
-    prompt once: a new fact, or the time, can wait for the next run.
+    prompt once: a new fact, or the time, can wait for the next run. A server caches the start of a
+    request, and charges less when it comes again.
     """
     pages = {f"{n}.txt": digits(4000) for n in range(4)}
     exam.make_project(pages)

@@ -118,8 +118,8 @@ def _read_on(exam: Exam) -> None:
     """Give read a second parameter, start, of {"type": "integer"}: the number of the first line to
     return, from 1. It is optional, so leave it out of "required". When the rest of the file is too
     long, return the lines that fit, and end with a mark that says how to go on, with the number of
-    the next line: [Cut. Read on with start=412]. Keep all that within the cut of stage 3.4. But
-    always return at least one line: if that alone is too long, leave it to the cut.
+    the next line: [Cut. Read on with start=412]. Lines and mark together must be short enough
+    to escape the cut of stage 3.4. But always return at least one line, even if that gets cut.
     edit and search still need the whole file. If they call read, give them a function of their own.
     """
     lines = [f"{word()} {word()} {word()}" for _ in range(1000)]
@@ -197,9 +197,10 @@ def _seen(exam: Exam) -> None:
     "keep every reply and result, the answer too.",
 )
 def _chat(exam: Exam) -> None:
-    """With no argument, hold a chat. Read a question with input(), print its answer, and go on
-    until the input ends (EOFError). Then end, with exit status 0. Keep one list of messages, so
-    that a later question sees the earlier ones, with their calls, results and answers.
+    """With no argument, hold a chat, and use no default question. Read a question with input(),
+    print its answer, and go on until the input ends (EOFError). Then end, with exit status 0. Keep
+    one list of messages, so that a later question sees the earlier ones, with their calls, results
+    and answers.
     A yes is the next line of the same input. A file that was read still counts for a later fetch.
     """
     first, second, answer = f"Who is {word()}?", f"And {word()}?", word()
@@ -258,13 +259,14 @@ def _stream(exam: Exam) -> None:
     .finish_reason. Print delta.content at once (end="", flush=True), as safely as in stage 5.4,
     and do not print the answer again.
     delta.tool_calls holds pieces of calls. The first piece with a given .index has the .id and the
-    .function.name, and each piece may add to .function.arguments. Any of these may be None.
+    .function.name, and each piece may add to .function.arguments. What a chunk lacks is None.
     Join it all into the same dict as before. Leave "tool_calls" out if there are none:
 
         {"role": "assistant", "content": text, "tool_calls": [
             {"id": ..., "type": "function", "function": {"name": ..., "arguments": ...}}]}
 
-    A stream has no .usage yet. Stage 5.8 brings it back.
+    A stream has no .usage yet. Stage 5.8 brings it back. If you have first.py's check_ollama,
+    call it after the chunks, with the last one in place of the response.
     """
     texts, remark = {"a.txt": word(), "b.txt": word()}, word()
     exam.make_project(texts)
