@@ -149,6 +149,10 @@ def test_a_mistyped_address_never_sends_a_key_to_openai(beside, line, key_is_in_
 @pytest.mark.parametrize("line", TYPOS)
 def test_nor_does_it_in_first_py(line):
     Path(".env").write_text(lines(key=KEY) + line, "utf-8")
+    if os.name == "nt" and line.startswith("openai_base_url="):  # there, a name has no case
+        first.load_settings()
+        assert os.environ["OPENAI_BASE_URL"] == URL
+        return
     with pytest.raises(SystemExit, match="write the address as OPENAI_BASE_URL="):
         first.load_settings()
 
