@@ -8,6 +8,7 @@ from agent import Json
 from lessons._scenes import bars, heading
 from lessons.cache import CACHED_PRICE, Meter
 from lessons.compaction import Compactor
+from lessons.decorator import tool
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
@@ -33,14 +34,19 @@ def play() -> None:
     bills = {}
     for title, wrap in ways.items():
         heading(title)
-        # Each result is a number of some 2,500 digits, as long as a small file.
-        sums = [call("calculate", expression=f"factorial({n})") for n in range(1000, 1004)]
-        meter = Meter(ScriptedModel(*sums, "There they are."), _show)
-        agent.run_agent("Work out the factorials from 1000 up.", ask=wrap(meter))
+        reads = [call("next_page")] * 4
+        meter = Meter(ScriptedModel(*reads, "It goes on and on."), _show)
+        agent.run_agent("Read four pages.", ask=wrap(meter))
         bills[title] = round(meter.cost)
 
     heading(f"The bills, if a fresh character costs 1 and a cached one {CACHED_PRICE}")
     bars(bills)
+
+
+@tool
+def next_page() -> str:
+    """Read on in the book."""
+    return "It goes on. " * 215  # as long as a small file
 
 
 def _show(line: str) -> None:

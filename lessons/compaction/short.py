@@ -31,6 +31,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons.decorator import tool
 from lessons.scripted import ScriptedModel, call
 
 REQUEST = {"role": "user", "content": "Summarise the conversation so far, briefly."}
@@ -121,7 +122,12 @@ def play() -> None:
 
 
 def _play_a_long_turn() -> None:
-    calls = [call("calculate", expression=f"factorial({n})") for n in (250, 260, 270, 280)]
+    @tool
+    def read_page(number: int) -> str:
+        """Return a page of the book."""
+        return f"Page {number}." + " It goes on." * 45
+
+    calls = [call("read_page", number=number) for number in (1, 2, 3, 4)]
     model = ScriptedModel(*calls, "Done.")
     messages: list[Json] = []
     agent.run_agent("Go.", ask=compacting(model, _BUDGET), messages=messages)

@@ -16,6 +16,7 @@ from growth import seconds  # noqa: E402
 
 import agent  # noqa: E402
 from lessons.cache import Meter  # noqa: E402
+from lessons.decorator import tool  # noqa: E402
 from lessons.replay import Replay, file  # noqa: E402
 from lessons.replay.play import play  # noqa: E402
 from lessons.replay.record import record  # noqa: E402
@@ -59,7 +60,12 @@ def playing(steps, folder):
 
 def long_results(steps):
     """Each result has about 2,700 characters."""
-    calls = [call("calculate", expression=f"factorial({1000 + n % 99})") for n in range(steps - 1)]
+
+    @tool
+    def read_page(number: int) -> str:
+        return f"Page {number}." + " It goes on." * 224
+
+    calls = [call("read_page", number=n) for n in range(steps - 1)]
     return ScriptedModel(*calls, "Done.")
 
 
@@ -68,7 +74,7 @@ def recording(steps, folder):
 
     def run():
         with contextlib.redirect_stdout(io.StringIO()):
-            record(folder / "run.json", "Go.", model, "scripted", ["calculate"], steps, "")
+            record(folder / "run.json", "Go.", model, "scripted", ["read_page"], steps, "")
 
     return run
 

@@ -17,11 +17,11 @@ LEARNERS_TOOLS = {"check", "evals", "replay", "assistant"}  # together.py has it
 SHOWS = {
     "assistant": ["gives 50", "I called read_file, read_file, write_file", "gives 60"],
     "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
-    "cache": ["It is 09:30:0>>4<<", "79% cached"],
+    "cache": ["It is 09:30:0>>4<<", "78% cached", "Compacted: ", "[The rest was left out"],
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
     "check": ["FAIL  1.3 Two calls", "7 of 8 stages passed", "8 of 8 stages passed"],
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
-    "compaction": ["[Summary] We talked", "user       Question 1"],
+    "compaction": ["[Summary] We talked", "user       Question 1", "left out: 2 of them"],
     "decorator": ['"enum": ["low", "high"]', "[10, 3]", "should be 'low' or 'high'"],
     "evals": ["all      2/3", "all      1/3", "never called get_current_time"],
     "failures": [],
