@@ -124,10 +124,9 @@ def _discard_typing() -> bool:
         while msvcrt.kbhit():
             msvcrt.getwch()
         return bool(typed)
-    else:
-        import select
-        import termios
+    import select
+    import termios
 
-        ready, _, _ = select.select([sys.stdin], [], [], 0)
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        return bool(ready) and sys.stdin.isatty()
+    ready, _, _ = select.select([sys.stdin], [], [], 0)
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return bool(ready) and sys.stdin.isatty()

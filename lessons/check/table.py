@@ -41,6 +41,7 @@ def show(args: argparse.Namespace, chapters: Sequence[Chapter]) -> int:
         _check_writable(args.csv)  # now, and not after the whole class has been graded
     if args.reports:
         _make_folder(args.reports)
+        top = os.path.commonpath([each.absolute().parent for each in notes])
     if not args.unconfined:
         confine.check()
     programs = [path for path in notes if path.is_file()]
@@ -75,7 +76,6 @@ def show(args: argparse.Namespace, chapters: Sequence[Chapter]) -> int:
             rows.append(row)
             _print_row(row)
             if args.reports:
-                top = os.path.commonpath([each.absolute().parent for each in notes])
                 _save_report(args.reports / path.absolute().relative_to(top), row, job.result())
     except KeyboardInterrupt:
         warn(f"stopped after {len(rows)} of {len(notes)} rows.")
