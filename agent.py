@@ -22,8 +22,8 @@ Here is one run. We write the "user" and "tool" messages; the model writes the o
 
     {"role": "assistant", "content": "It is 42."}
 
-Parts 1 and 2 are the whole agent. They use a few helpers from further down, which you need not
-look up: trace prints what is going on, and as_text writes data as JSON text.
+Parts 1 and 2 are the whole agent. They use small helpers from further down, which you need not
+look up. For example, trace prints what is going on, and as_text writes data as JSON text.
 The "lessons" that some comments mention are programs built on this file. It needs none of them.
 
     1. The agent: the loop, the request, running a call
@@ -137,7 +137,7 @@ def run_agent(
         trace("The model asks us to run", [call["function"] for call in calls])
         results = run_calls(calls)
 
-        # Every call must get a result. The id tells the model which result is whose.
+        # Each call runs as we reach it, and must get a result. The id says which result is whose.
         for call, result in zip(calls, results, strict=True):
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
             trace(f"Result of {call['id']!r}", [result])
@@ -177,7 +177,7 @@ def run_in_turn(calls: list[Json]) -> Iterable[str]:
 
 
 def execute_tool(name: str, raw_arguments: object) -> str:
-    """Run one call, and return its result as text, since a message can hold nothing else."""
+    """Run one call, and return its result as text, since that is what a tool message holds."""
     try:
         # TOOL_FUNCTIONS, in part 2, is a dict from name to function. Models do make up names.
         if name not in TOOL_FUNCTIONS:
@@ -211,7 +211,7 @@ def calculate(expression: str) -> str:
     """Return the value that a person would get on paper."""
     # Why not eval? It runs any code, and a web page can tell the model what code to write.
     # So part 5 reads the text itself, does the arithmetic in it, and refuses everything else.
-    text = _as_python(expression)  # respells 2^10 as 2**10
+    text = _as_python(expression)  # respells 2^10 as 2**10, and refuses what is unclear, as 15% is
     return _work_out(text)
 
 
@@ -302,16 +302,16 @@ TOOL_FUNCTIONS: dict[str, _Function] = {
 #
 # To add a tool, write a function, add its schema to TOOL_SCHEMAS, and put it in TOOL_FUNCTIONS.
 #
-# To write an agent in a blank file, you need the loop, the request, json.loads, and the two
-# tables. Leave out the trace and the other helpers: append the reply as it is, and send back
+# To write an agent in a blank file, you need the loop, the request, json.loads, the schemas and the
+# registry. Leave out the trace and the other helpers: append the reply as it is, and send back
 # str(result) or repr(error). The rest of this file is for the days when something goes wrong.
 
 
 # ==== Part 3. Real providers ======================================================================
 
-# Each section mends one kind of trouble, and stands alone. Read its first comment, and skim the
-# code until you meet that trouble. You need not decode any regular expression: the words beside it
-# say what it is for. To see how a run starts, go on to "The demo", halfway through part 4.
+# Each section mends one kind of trouble. Read its first comment, and skim the code until you meet
+# that trouble. You need not decode any regular expression: the words beside it say what it is for.
+# To see how a run starts, go on to "The demo", halfway through part 4.
 
 # ---- Settings: a key goes only where its owner meant it to go ----
 
@@ -338,7 +338,7 @@ def _env(name: str) -> str:
 
 def _choose_place(own: Json, own_path: Path) -> tuple[object, Json]:
     """Return the name of that one place, and its variables. `own` has those of your own .env."""
-    # There are five cases. The first that fits picks one of the three places.
+    # There are five cases. The first that fits picks a place, and if none does, we refuse.
     shell = dict(os.environ)
     if _env(_URL):  # 1. The shell has an address.
         return "the shell", shell
@@ -999,7 +999,7 @@ def _work_out(text: str) -> str:
         known = " ".join(name for name in _OPERATIONS if name.islower())
         raise ValueError(f"cannot read {ast.unparse(node)!r}: use + - * / or {known}")
 
-    # We work to 400 digits, so that the few we show are right. The limit on size is for 9**9**9,
+    # We work to 400 digits, so that those we show are right. The limit on size is for 9**9**9,
     # which is arithmetic too, but would take hours.
     with decimal.localcontext(decimal.Context(400, decimal.ROUND_HALF_UP, Emax=4000)):
         try:
