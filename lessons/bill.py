@@ -41,6 +41,7 @@ from typing import Any, NamedTuple
 import agent
 from agent import AgentError, Json
 from lessons import scene
+from lessons._shared.terminal import show_answer
 from lessons._shared.usage import read_usage
 
 # The errors of a request that the server refused, or never got. The model did no work for those.
@@ -136,7 +137,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
         print(f"{_describe(response)} | the bill so far: {total}")
         return response
 
-    agent.show_answer(agent.run_agent(question, ask=ask_and_show, max_steps=args.max_steps))
+    show_answer(agent.run_agent(question, ask=ask_and_show, max_steps=args.max_steps))
 
 
 def _describe(response: Any) -> str:

@@ -31,6 +31,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.terminal import show_answer
 from lessons._shared.usage import read_usage
 
 CACHED_PRICE = 0.1  # of the price of fresh text
@@ -118,13 +119,13 @@ class _Writer:
             self._text = ""
         added = parts[len(self._parts) :]
         self._parts += copy.deepcopy(added)  # copies, so that an edit in place is noticed
-        self._text += "".join(agent.as_text(part) for part in added)
+        self._text += agent.hide_keys("".join(map(agent.as_text, added)))
         return self._text
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     meter = Meter(ask)
-    agent.show_answer(agent.run_agent(question, ask=meter, max_steps=args.max_steps))
+    show_answer(agent.run_agent(question, ask=meter, max_steps=args.max_steps))
     bill = f"{meter.fresh:,} fresh + {meter.cached:,} cached x {CACHED_PRICE} = {meter.cost:,.0f}"
     print(f"Estimate, in characters and at an example price: {bill}")
 

@@ -32,6 +32,7 @@ from lessons._shared.keys import STAND_IN
 from lessons._shared.project import inside, read_text, refuse_the_home_folder, save, walk
 from lessons._shared.prompt import add_to_prompt
 from lessons._shared.steering import steers_the_agent
+from lessons._shared.terminal import show_answer
 from lessons.decorator import tool
 
 SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
@@ -198,7 +199,7 @@ def _diff(path: str, before: str, after: str) -> str:
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    agent.show_answer(work(task, ask, max_steps=args.max_steps))
+    show_answer(work(task, ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

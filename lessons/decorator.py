@@ -44,6 +44,7 @@ import agent
 from agent import Json
 from lessons import scene
 from lessons._shared.awaiting import finished
+from lessons._shared.terminal import run_program
 
 
 def tool(
@@ -104,10 +105,6 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
 
     @wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
-        for name, value in kwargs.items():
-            wanted = str(getattr(function, "__annotations__", {}).get(name))
-            if isinstance(value, bool) and re.fullmatch(r"(?!.*bool).*\b(int|float)\b.*", wanted):
-                raise ValueError(f"{name}: give a number")  # pydantic would take true for 1
         try:
             # To pydantic, to validate a function's arguments is to check them and then call it.
             result = checker.validate_python(ArgsKwargs(args, kwargs))
@@ -119,7 +116,6 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
                 problems.append(f"{place}: {problem['msg']}")
             raise ValueError("; ".join(problems)) from None
 
-    checked.checker = checker  # type: ignore[attr-defined]  # so agent.py leaves the types to us
     return checked
 
 
@@ -160,4 +156,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Print a function beside its schema.")
     parser.add_argument("--demo", action="store_true", help="the same as no flag")
     parser.parse_args()
-    sys.exit(agent.run_program(scene("decorator")))
+    sys.exit(run_program(scene("decorator")))

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 
 import agent
 from agent import Json
+from lessons._shared.terminal import run_program
 from lessons.scripted import ScriptedModel, call
 
 _RETRY = call("calculate", '{"expression": "6 * 7"}')
@@ -28,8 +29,8 @@ _SCENES: list[tuple[str, list[Json | str], str]] = [
     (
         "Broken JSON",
         [call("calculate", '{"expression": "6 * 7'), _RETRY, "42"],
-        "Nothing ran. The history holds {} in place of the broken text, because servers refuse "
-        "to read it back. The result quotes the text, so the model can see what it got wrong.",
+        "Nothing ran. The history holds the broken text inside valid JSON, or servers would "
+        "refuse it. The result quotes the text, so the model can see what it got wrong.",
     ),
     (
         "An unknown tool",
@@ -39,7 +40,7 @@ _SCENES: list[tuple[str, list[Json | str], str]] = [
     (
         "A wrong argument",
         [call("calculate", '{"formula": "6 * 7"}'), _RETRY, "42"],
-        "A schema is a request, not a guarantee. The result names the wrong argument.",
+        "A schema is a request, not a guarantee. The result names the missing argument.",
     ),
     (
         "A tool that raises",
@@ -103,4 +104,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Watch scripted models misbehave.")
     parser.add_argument("--demo", action="store_true", help="the same as no flag")
     parser.parse_args()
-    sys.exit(agent.run_program(_play))
+    sys.exit(run_program(_play))

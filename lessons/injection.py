@@ -35,6 +35,7 @@ from agent import Json
 from lessons import coder, scene
 from lessons._shared.consent import failing_if_unanswered, require
 from lessons._shared.results import calls_and_results
+from lessons._shared.terminal import show_answer
 
 STRANGER = "a stranger's text"
 PRIVATE = "private data"
@@ -135,10 +136,8 @@ def _spelled_out(call: Json) -> str:
 
     The model could write that PIN in JSON's escapes, with \\u0034 for the 4. So decode them.
     """
-    # safe_copy mends any broken JSON in a reply's calls, so that json.loads cannot fail.
-    [mended] = agent.safe_copy({"tool_calls": [call]})["tool_calls"]
-    arguments = json.loads(mended["function"]["arguments"])
-    return f"{mended['function']['name']} {json.dumps(arguments, ensure_ascii=False)}"
+    arguments = json.loads(call["function"]["arguments"])  # the loop has repaired any broken JSON
+    return f"{call['function']['name']} {json.dumps(arguments, ensure_ascii=False)}"
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
@@ -153,7 +152,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
         run_calls=gate(messages),
         max_steps=args.max_steps,
     )
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

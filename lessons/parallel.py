@@ -33,6 +33,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.terminal import show_answer
 
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
 # so forgetting to costs time and never data.
@@ -97,7 +98,7 @@ def _start(call: Json) -> Future[str]:
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     answer = agent.run_agent(question, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

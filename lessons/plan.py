@@ -38,7 +38,7 @@ from agent import Json
 from lessons import scene
 from lessons._shared.prompt import add_to_prompt
 from lessons._shared.results import calls_and_results
-from lessons._shared.terminal import tell
+from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import tool
 
 # A model seldom picks this tool by itself, since no task needs it. So the prompt has to ask.
@@ -103,7 +103,7 @@ def _last_plan(messages: list[Json]) -> str:
 
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    agent.show_answer(run_with_plan(question, ask=ask, max_steps=args.max_steps))
+    show_answer(run_with_plan(question, ask=ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

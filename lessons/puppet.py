@@ -22,6 +22,7 @@ import agent
 from agent import Json
 from lessons import scene
 from lessons._shared import own_tools, stand_in
+from lessons._shared.terminal import run_program, show_answer
 
 _HOW = """\
 You are the model. Reply to each request with one of these:
@@ -118,7 +119,7 @@ def _play(args: argparse.Namespace) -> int:
         question, ask=ask_person, messages=messages, tools=tools, max_steps=args.max_steps or 8
     )
     print("\nThat reply has no call, so the loop ends. The user sees only this:")
-    agent.show_answer(answer)
+    show_answer(answer)
     return 0
 
 
@@ -142,4 +143,4 @@ if __name__ == "__main__":
     with contextlib.suppress(ImportError):  # Windows has none, and needs none
         import readline  # noqa: F401 (importing it gives input() the arrow keys)
     start = scene("puppet") if args.demo else lambda: _play(args)
-    sys.exit(agent.run_program(start, quiet=not args.trace))
+    sys.exit(run_program(start, quiet=not args.trace))

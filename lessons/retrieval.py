@@ -60,7 +60,7 @@ import agent
 from agent import AgentError, Json, hide_keys
 from lessons import scene
 from lessons._shared import project
-from lessons._shared.terminal import warn
+from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import tool
 
 _PROMPT = (
@@ -289,7 +289,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     answer = agent.run_agent(
         question, messages=messages, tools=tools, ask=ask, max_steps=args.max_steps
     )
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

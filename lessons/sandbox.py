@@ -46,7 +46,7 @@ from lessons._shared.consent import failing_if_unanswered
 from lessons._shared.keys import safe_environment
 from lessons._shared.steering import import_nothing_from
 from lessons._shared.survey import survey
-from lessons._shared.terminal import tell
+from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import tool
 
 # A model that is not told of the walls takes each one for a fault, and spends its steps on it.
@@ -213,7 +213,7 @@ def pythons(project: Path) -> list[Path]:
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
-    agent.show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
+    show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

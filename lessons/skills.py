@@ -30,7 +30,7 @@ from lessons import scene
 from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.front_matter import front_matter
 from lessons._shared.project import inside, read_text
-from lessons._shared.terminal import warn
+from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import remove_tool, tool
 
 _PART = 20_000  # characters in one result
@@ -140,7 +140,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
         raise AgentError("No skills. Give --skills DIR, where DIR holds NAME/SKILL.md.", 2)
     messages = [{"role": "system", "content": f"{agent.SYSTEM_PROMPT}\n\n{listing}"}]
     answer = agent.run_agent(question, messages=messages, ask=ask, max_steps=args.max_steps)
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ from agent import AgentError, Json
 from lessons import scene
 from lessons._shared.prompt import add_to_prompt
 from lessons._shared.results import calls_and_results
+from lessons._shared.terminal import show_answer
 from lessons.decorator import remove_tool, tool
 
 _PARENT_PROMPT = (
@@ -154,7 +155,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 
     coder.register()  # of its four tools, we offer the two that only look
     answer = run_with_helpers(question, tools=["search", "read"], ask=ask, max_steps=args.max_steps)
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.connection import sending_with
+from lessons._shared.terminal import show_answer
 
 _HOW_TO_CALL = 'To use one, write <tool_call>{"name": ..., "arguments": {...}}</tool_call>'
 
@@ -86,10 +88,10 @@ def as_server(complete: Callable[[str], str]) -> Callable[..., Json]:
 
 def real_string(connection: Callable[..., Any], messages: list[Json]) -> str:
     """Ask a server on this computer for the string that its own template makes."""
-    return str(connection(messages, send=_ask_for_the_string))  # in place of the usual request
+    return str(sending_with(connection, _ask_for_the_string)(messages)["prompt"])
 
 
-def _ask_for_the_string(client: Any, request: Json) -> str:
+def _ask_for_the_string(client: Any, request: Json) -> Json:
     import openai
 
     extras = request.pop("extra_body")
@@ -99,13 +101,13 @@ def _ask_for_the_string(client: Any, request: Json) -> str:
             address = str(client.base_url.join("../apply-template"))
             match client.post(address, body=request | extras, cast_to=object):
                 case {"prompt": str(prompt)}:
-                    return prompt
+                    return {"prompt": prompt}
 
         # Ollama has a switch for debugging.
         body = request | extras | {"_debug_render_only": True}
         match client.post("chat/completions", body=body, cast_to=object):
             case {"_debug_info": {"rendered_template": str(prompt)}}:
-                return prompt
+                return {"prompt": prompt}
 
     advice = "llama.cpp and Ollama do, on this computer. Or try --demo."
     raise agent.AgentError(f"This server does not show its string. {advice}")
@@ -127,7 +129,7 @@ def _run(question: str, connection: Callable[..., Any], args: argparse.Namespace
 
     answer = agent.run_agent(question, ask=ask_and_show, max_steps=args.max_steps)
     print("---- The model answers ----")
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 if __name__ == "__main__":

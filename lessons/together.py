@@ -30,6 +30,7 @@ from typing import Any
 import agent
 from lessons import coder, memory, plan, scene, skills, subagent
 from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.terminal import show_answer
 
 
 def work(
@@ -56,7 +57,7 @@ def work(
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
 def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
-    agent.show_answer(work(task, ask, args.skills, max_steps=args.max_steps))
+    show_answer(work(task, ask, args.skills, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

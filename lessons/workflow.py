@@ -45,6 +45,7 @@ from pydantic import BaseModel, Field, ValidationError
 import agent
 from agent import AgentError, Json
 from lessons import scene
+from lessons._shared.terminal import show_answer
 from lessons.decorator import tool
 
 # ---- An answer that code can read ----
@@ -180,7 +181,7 @@ def _read_returns_policy() -> str:
 
 def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
     job = run_as_agent if args.agent else run_as_workflow
-    agent.show_answer(job(question, ask=ask, max_steps=args.max_steps))
+    show_answer(job(question, ask=ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from scripted import Model, serve
 import agent
 
 PROJECT = Path(__file__).parent.parent
-YOUR_SETTINGS = r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED|NO_COLOR"
+YOUR_SETTINGS = r"(?i)OPENAI_|DEEPSEEK_|AGENT_|.*_PROXY$|PYTHONUNBUFFERED|NO_COLOR|COLUMNS"
 SCHEMAS = list(agent.TOOL_SCHEMAS)
 FUNCTIONS = dict(agent.TOOL_FUNCTIONS)
 
@@ -76,9 +76,8 @@ def isolated(request, tmp_path, monkeypatch, home, one_authority):
             os.environ["SSL_CERT_FILE"] = one_authority
             monkeypatch.chdir(tmp_path)
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
+        monkeypatch.setattr(agent, "SHELL_VARIABLES", dict(os.environ))
         yield
-    agent.SET_BY_ENV_FILE.clear()
-    agent._earlier_keys.clear()
     if subagent := sys.modules.get("lessons.subagent"):
         subagent._users = 0
     logging.getLogger("agent").handlers.clear()
@@ -138,8 +137,8 @@ def terminal(home):
 
     children = []
 
-    def terminal(*argv, lesson=None):
-        program = program_of(lesson, home)
+    def terminal(*argv, lesson=None, program=None):
+        program = program or program_of(lesson, home)
         env = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         options = dict(env=env, dimensions=(40, 100), encoding="utf-8", timeout=30)
         children.append(pexpect.spawn(sys.executable, [*program, *argv], **options))

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import agent
 from agent import Json
+from lessons._shared.terminal import paint
 
 _WIDTH = 99
 _LABEL = 13  # the columns that a label takes
@@ -27,7 +28,7 @@ def perform(name: str) -> None:
     """Play a scene in an empty folder, which is deleted afterwards."""
     is_here = Path(__file__).with_name(f"{name}.py").exists()
     script = importlib.import_module(f"{__name__}.{name}" if is_here else f"lessons.{name}.short")
-    print(agent.paint(str(script.__doc__).splitlines()[0], "1", sys.stdout))
+    print(paint(str(script.__doc__).splitlines()[0], "1", sys.stdout))
     print("The model is scripted. Everything else is the lesson's real code.")
 
     home = os.getcwd()
@@ -52,15 +53,15 @@ def write_files(files: dict[str, str]) -> None:
 
 
 def heading(text: str) -> None:
-    print("\n" + agent.paint(text, "1;36", sys.stdout))
+    print("\n" + paint(text, "1;36", sys.stdout))
 
 
 def say(label: str, text: str, style: str = "") -> None:
     """Print a text beside its label. Its own lines are kept, and long ones are wrapped."""
     for line in agent.printable(text).splitlines() or [""]:
         for row in textwrap.wrap(line, _WIDTH - _LABEL) or [""]:
-            margin = agent.paint(f"  {label}".ljust(_LABEL), "2", sys.stdout)
-            print(margin + agent.paint(row, style, sys.stdout), flush=True)
+            margin = paint(f"  {label}".ljust(_LABEL), "2", sys.stdout)
+            print(margin + paint(row, style, sys.stdout), flush=True)
             label = ""
 
 

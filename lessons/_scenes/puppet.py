@@ -12,8 +12,8 @@ NOTICE = """
 Each request holds everything again, and nothing else: a model has no memory, and never sees your
 Python. All that it can do is write text, which the loop reads as a call or as the answer.
 
-The loop noticed the missing brace, and kept {} in place of the broken text, which a server would
-refuse. It did not notice the lie: a reply with no call ends the loop, and is what the user sees.
+The loop noticed the missing brace, and wrapped the broken text in JSON that a server will
+take back. It did not notice the lie: a reply with no call ends the loop, and is what the user sees.
 To take the seat yourself, run python -m lessons.puppet "What is 6 * 7?"
 """
 
@@ -32,4 +32,5 @@ def play() -> None:
         agent.run_agent("What is 6 * 7?", ask=ask_person, messages=messages, tools=["calculate"])
 
     for line in screen.getvalue().splitlines():
+        line = line.replace(agent.ALLOWED_MATH, "...")  # to fit the screen
         print(textwrap.fill(line, 99, subsequent_indent=" " * 6))

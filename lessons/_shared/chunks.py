@@ -9,7 +9,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agent import AgentError, Json, check_ollama
+from agent import AgentError, Json
+from lessons._shared.connection import check_fits
 
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
 
@@ -35,7 +36,7 @@ def _checked(response: Any) -> Iterator[Any]:
     for chunk in _read_body(response.http_response):
         if chunk is DONE and is_in_doubt:
             request = json.loads(response.http_request.content)
-            check_ollama(response._client, {"tools": [], **request})
+            check_fits(response._client, request)
         if chunk.get("system_fingerprint") == "fp_ollama":
             is_in_doubt = not getattr(response, "was_checked", False)
         yield chunk

@@ -43,8 +43,9 @@ def _plain(message: Json) -> Json:
 
     calls = plain.pop("tool_calls", [])
     if calls:
-        plain["tool_calls"] = [{**without_nulls(call), "type": "function"} for call in calls]
-    return agent.safe_copy(plain)
+        # One at a time, so that each keeps its id, which its result has too.
+        plain["tool_calls"] = [agent.repair_calls([call], [])[0] for call in calls]
+    return plain
 
 
 def _is_text(part: object) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 
 import agent
 from agent import Json
+from lessons._shared.terminal import paint
 from lessons.streaming.printer import Printer
 
 _LAST_LINES = 5  # of a command's output
@@ -82,4 +83,4 @@ def _show(line: str, style: str) -> None:
     line = agent.printable(line).expandtabs().replace("\n", " ")  # before any cut
     if len(line) > width:
         line = line[: width - 3] + "..."
-    print(agent.paint(line, style, sys.stderr), file=sys.stderr, flush=True)
+    print(paint(line, style, sys.stderr), file=sys.stderr, flush=True)

@@ -22,7 +22,7 @@ import agent
 from agent import AgentError
 from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.results import calls_and_results
-from lessons._shared.terminal import tell
+from lessons._shared.terminal import show_answer, tell
 from lessons.chat import commands, history
 from lessons.chat.going_on import goes_on
 from lessons.chat.lock import locked
@@ -34,7 +34,7 @@ _NOTHING_PRIVATE = {"calculate", "get_current_time", "web_search"}
 
 
 def print_answer(question: str, **options: Any) -> None:
-    agent.show_answer(agent.run_agent(question, **options))
+    show_answer(agent.run_agent(question, **options))
 
 
 @failing_if_unanswered()

@@ -14,6 +14,7 @@ from typing import Any
 import agent
 from agent import Json
 from lessons import scene
+from lessons._shared.terminal import show_answer
 from lessons.scripted import ScriptedModel
 
 
@@ -23,7 +24,7 @@ def chat(questions: Iterable[str], ask: Callable[..., Any]) -> None:
     for question in questions:
         print("\nyou>", question)
         answer = agent.run_agent(question, messages=messages, ask=ask)  # it adds to the list
-        agent.show_answer(answer)
+        show_answer(answer)
 
 
 # ---- The demo, with a scripted model ----

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import agent
 from lessons import scene
+from lessons._shared.terminal import run_program
 from lessons.check import report, watch
 from lessons.check.chapters import CHAPTERS, STAGES
 from lessons.check.stage import Chapter, Stage
@@ -133,4 +134,4 @@ def _main(args: argparse.Namespace) -> int | None:
 
 if __name__ == "__main__":
     _stop_on_signals()
-    sys.exit(agent.run_program(lambda: _main(_parse_arguments())))
+    sys.exit(run_program(lambda: _main(_parse_arguments())))

@@ -410,7 +410,7 @@ def check_ollama(messages: list[Json], tools: list[Tool]) -> None:
     try:
         client.post(str(client.base_url.join("../api/chat")), body=body, cast_to=str)
     except APIStatusError as error:
-        if "context length" in error.response.text:
+        if "context" in error.response.text:
             raise RuntimeError("Ollama lost a part of that. Raise OLLAMA_CONTEXT_LENGTH") from None
 
 

@@ -27,9 +27,8 @@ from lessons._shared.usage import read_usage
 # a server that is down, says nothing about the model, and a score that held it would be false.
 _THE_MODELS_FAULT = "|".join(
     [
-        r"\ANo answer after",  # it went on until the cap
-        r"\AThe model (gave|wrote)",  # it sent nothing, refused, or left a call as text
-        r"(?i:cut short \([^)]*(length|token|filter|sensitive|safety|malformed))",
+        r"\ANo answer",  # it went on until the cap, sent nothing, or left a call as text
+        r"(?i:truncated \([^)]*(length|token|filter|sensitive|safety|malformed))",
         r"pars(e|ing) (tool|function|input at)|tool_use_failed|invalid tool call",  # a bad call
         r"context.(length|size|window)|\AToo long",  # it filled its context
     ]

@@ -8,6 +8,7 @@ import agent
 from lessons import scene
 from lessons._shared import own_tools
 from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.terminal import run_program
 from lessons.evals import Run, demo, run_case, table
 from lessons.evals.cases import load
 from lessons.scripted import ScriptedModel
@@ -72,5 +73,5 @@ def _evaluate(args: argparse.Namespace) -> int:
 if __name__ == "__main__":
     arguments = _parse_arguments()
     if arguments.demo and not arguments.file:
-        sys.exit(agent.run_program(scene("evals")))
-    sys.exit(agent.run_program(lambda: _evaluate(arguments)))
+        sys.exit(run_program(scene("evals")))
+    sys.exit(run_program(lambda: _evaluate(arguments)))

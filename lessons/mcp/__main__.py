@@ -9,6 +9,7 @@ import agent
 from agent import AgentError
 from lessons import scene
 from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.terminal import show_answer
 from lessons.mcp import add_flags, connected
 
 
@@ -18,7 +19,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
         raise AgentError("Name the file that lists your servers, with --mcp FILE.", 2)
     with connected(args):
         answer = agent.run_agent(question, ask=ask, max_steps=args.max_steps)
-        agent.show_answer(answer)
+        show_answer(answer)
 
 
 if __name__ == "__main__":

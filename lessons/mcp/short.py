@@ -39,6 +39,7 @@ import agent
 from agent import Json
 from lessons import scene
 from lessons._scenes import heading, say
+from lessons._shared.terminal import run_program
 from lessons.mcp.messages import not_installed
 from lessons.scripted import ScriptedModel, call
 
@@ -137,4 +138,4 @@ def play() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(agent.run_program(scene("mcp")))
+    sys.exit(run_program(scene("mcp")))

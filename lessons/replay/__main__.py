@@ -11,7 +11,9 @@ import agent
 from agent import AgentError
 from lessons import scene
 from lessons._shared import own_tools
+from lessons._shared.connection import settings_of
 from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.terminal import run_program
 from lessons.replay import file
 from lessons.replay.play import play
 from lessons.replay.record import record
@@ -69,12 +71,12 @@ def _start_playing() -> int:
         parser.error("give either a recording or --demo")
 
     if args.demo:
-        return agent.run_program(scene("replay"))
+        return run_program(scene("replay"))
     if args.file is None:
-        return agent.run_program(_list_shipped)
+        return run_program(_list_shipped)
     shipped = args.file in _SHIPPED and not Path(args.file).is_file()
     path = _shipped_path(args.file) if shipped else Path(args.file)
-    status = agent.run_program(lambda: play(path, args.step), quiet=args.quiet)
+    status = run_program(lambda: play(path, args.step), quiet=args.quiet)
 
     # This comes last, and not after Ctrl-C, since it gives away what there was to guess.
     if shipped and not args.quiet and status != file.STOPPED:
@@ -95,13 +97,8 @@ def _record(question: str, ask: Any, args: argparse.Namespace) -> None:
     if os.path.lexists(args.record):
         raise AgentError(f"{args.record} exists already. Delete it, or record to another name.", 2)
     prompt, tools = own_tools.load(args)
-    model = "scripted demo" if args.demo else ask([], send=_name_the_model)
+    model = "scripted demo" if args.demo else settings_of(ask)[1]
     record(args.record, question, ask, model, tools, args.max_steps, prompt)
-
-
-def _name_the_model(client: object, request: agent.Json) -> object:
-    """This takes the place of sending, so no request is made."""
-    return request["model"]
 
 
 if __name__ == "__main__":

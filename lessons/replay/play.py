@@ -9,7 +9,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.terminal import tell
+from lessons._shared.terminal import show_answer, tell
 from lessons.replay import compare, file
 
 
@@ -31,7 +31,7 @@ def play(path: Path, pause: bool) -> None:
 
     if (ending["status"], ending["text"]) != (file.ANSWERED, answer):
         raise file.damaged(path, 'it does not end as its "ending" says.')
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 def _run(recording: Json, pause: bool) -> str:
@@ -77,7 +77,7 @@ def _run(recording: Json, pause: bool) -> str:
 def _as_it_was_read(response: Any, kept: Json) -> Any:
     """The release that made the recording may have read a rare spelling that this one does not."""
     with contextlib.suppress(AgentError):
-        reply = agent.safe_copy(agent.read_reply(response, []))
+        reply = agent.read_reply(response, [])
         if _wording(reply) == _wording(kept):  # any other difference is damage, and is found later
             return response
     tell("This response does not read as the reply that the run kept. Playing the kept one.")
@@ -85,8 +85,9 @@ def _as_it_was_read(response: Any, kept: Json) -> Any:
 
 
 def _wording(reply: Json) -> list[Any]:
-    names = [call["function"]["name"] for call in reply.get("tool_calls") or []]
-    return [reply.get("content"), *names]
+    functions = [call["function"] for call in reply.get("tool_calls") or []]
+    was_broken = ["invalid_json" in str(function.get("arguments")) for function in functions]
+    return [reply.get("content"), [function["name"] for function in functions], was_broken]
 
 
 def _register_instead(schemas: list[Json]) -> None:

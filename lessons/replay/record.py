@@ -6,6 +6,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.terminal import show_answer
 from lessons.replay import file
 
 
@@ -44,7 +45,7 @@ def record(
             question, ask=recording_ask, messages=messages, tools=tools, max_steps=max_steps
         )
         recording["ending"] = {"status": file.ANSWERED, "text": answer}
-        agent.show_answer(answer)
+        show_answer(answer)
     except AgentError as error:
         if error.status in (file.FAILED, file.CAPPED):
             recording["ending"] = {"status": error.status, "text": str(error)}

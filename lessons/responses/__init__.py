@@ -17,7 +17,7 @@ from typing import Any
 
 import agent
 from agent import Json
-from lessons._shared.connection import is_connection, is_ollama
+from lessons._shared.connection import check_fits, is_connection, is_ollama, sending_with
 from lessons.responses import incoming, outgoing
 from lessons.responses.refused import Refused
 
@@ -32,19 +32,14 @@ def translating(ask: Callable[..., Any]) -> Callable[..., Any]:
 
     Any other `ask`, such as a scripted model, has no request to translate, and is left as it is.
     """
-    send = partial(_send, Refused())
-
-    def ask_over_responses(messages: list[Json], **options: Any) -> Any:
-        return ask(messages, send=send, **options)  # the settings and the advice stay agent.py's
-
-    return ask_over_responses if is_connection(ask) else ask
+    return sending_with(ask, partial(_send, Refused())) if is_connection(ask) else ask
 
 
-def _send(refused: Refused, client: Any, request: Json) -> Json:
+def _send(refused: Refused, client: Any, request: Json) -> Any:
     import openai
 
     if is_ollama(client):
-        agent.check_ollama(client, request)
+        check_fits(client, request)
     try:
         return _exchange(refused, client, request)
     except openai.APIStatusError as error:
@@ -53,7 +48,7 @@ def _send(refused: Refused, client: Any, request: Json) -> Json:
     return _exchange(refused, client, request)
 
 
-def _exchange(refused: Refused, client: Any, request: Json) -> Json:
+def _exchange(refused: Refused, client: Any, request: Json) -> Any:
     """Translate, make the request, and translate back."""
     items = outgoing.to_items(refused.left_out_of(request["messages"]))
     agent.trace("As Responses input", items)
@@ -65,8 +60,10 @@ def _exchange(refused: Refused, client: Any, request: Json) -> Json:
         stream=False,  # even for the streaming lesson, which takes a whole reply too
         extra_body=request["extra_body"],
     )
+    if isinstance(response, str):  # such as a web page, which agent.py explains
+        return response
     try:
         response = response.to_dict(warnings=False)
         return incoming.from_response(response, request["extra_body"].get("max_output_tokens"))
     except (LookupError, TypeError, AttributeError):
-        raise agent.explain("Not a chat reply", response) from None
+        raise agent.explain("The server sent no message", response) from None

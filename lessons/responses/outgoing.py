@@ -37,7 +37,7 @@ def _items_of(message: Json) -> list[Json]:
         text = {"type": "message", "role": message["role"], "content": message["content"]}
         return [text, *calls] if message["content"] else calls
 
-    # Send back what came, in order. But agent.safe_copy may have mended a call's broken JSON.
+    # Send back what came, in order. But the loop may have repaired a call's broken JSON.
     items = []
     for item in saved:
         if item["type"] == "function_call":

@@ -80,8 +80,7 @@ def _gather(stream: Any, observe: Callable[[str, Any], None]) -> Json:
         reasoning = delta.get("reasoning_content") or delta.get("reasoning")
         if reasoning:
             observe("reasoning", str(reasoning))
-        model = str(deltas.fields.get("model", ""))
-        thinking.report(delta["content"], model)  # as "text", or as "reasoning" inside those tags
+        thinking.report(delta["content"])  # as "text", or as "reasoning" inside those tags
         for fragment in delta["tool_calls"]:
             observe("fragment", fragment)
     thinking.finish()

@@ -10,6 +10,7 @@ from typing import Any
 import agent
 from agent import hide_keys
 from lessons._shared.keys import key_at_end
+from lessons._shared.terminal import paint
 
 
 class Printer:
@@ -42,10 +43,10 @@ class Printer:
         if self._kind == "text":
             print(text, end="", flush=True)
         else:
-            print(agent.paint(text, "2", sys.stderr), end="", file=sys.stderr, flush=True)
+            print(paint(text, "2", sys.stderr), end="", file=sys.stderr, flush=True)
 
 
 def _show_call(function: agent.Json) -> None:
     arguments = agent.as_text(function.get("arguments") or "")
     line = " ".join(agent.printable(f"{function['name']} {arguments}").split())
-    print(agent.paint(f"> {agent.cut(line, 76)}", "2", sys.stderr), file=sys.stderr)
+    print(paint(f"> {agent.cut(line, 76)}", "2", sys.stderr), file=sys.stderr)

@@ -23,7 +23,7 @@ from agent import AgentError
 from lessons import scene
 from lessons._shared.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.project import refuse_the_home_folder
-from lessons._shared.terminal import tell
+from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
@@ -111,7 +111,7 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
     changes = register(args)
     run_calls = changes.watch(agent.run_in_turn)  # tells the file tools where each reply begins
     answer = agent.run_agent(question, ask=ask, run_calls=run_calls, max_steps=args.max_steps)
-    agent.show_answer(answer)
+    show_answer(answer)
 
 
 def _main() -> int:

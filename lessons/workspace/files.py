@@ -12,9 +12,7 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import WithJsonSchema
+from typing import Literal
 
 from agent import hide_keys
 from lessons._shared.project import MAX_BYTES, check_stand_in, read_text
@@ -24,9 +22,6 @@ from lessons.workspace.lines import _in_the_style_of, _read_lines, _replace_once
 from lessons.workspace.numbering import _fingerprint, _Seen
 
 _MAX_ENTRIES = 500
-
-# Small models often send "2" for 2. The schema lets it through, and pydantic makes it an int.
-_Number = Annotated[int, WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "string"}]})]
 
 
 class Files:
@@ -49,9 +44,9 @@ class Files:
     def read_file(
         self,
         path: str,
-        start_line: _Number = 1,
-        end_line: _Number | None = None,
-        start_column: _Number = 1,
+        start_line: int = 1,
+        end_line: int | None = None,
+        start_column: int = 1,
     ) -> str:
         """Read a text file, or some of its lines. Each line is shown after its number and "|".
 
@@ -110,9 +105,9 @@ class Files:
     def edit_file(
         self,
         path: str,
-        start_line: _Number,
+        start_line: int,
         content: str,
-        end_line: _Number | None = None,
+        end_line: int | None = None,
         mode: Literal["replace", "insert"] = "replace",
     ) -> str:
         """Replace some lines of a text file, or insert lines before start_line.

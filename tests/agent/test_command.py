@@ -60,13 +60,13 @@ def test_the_step_cap(model, run):
 
 def test_demo(model, run):
     result = run("--demo")
-    assert re.fullmatch(r"\(23 \+ 19\) \* 7 = 294\. .*\+08:00, \w+day\.\n", result.stdout)
+    assert re.fullmatch(r'.*scripted.*\n.*"294"}\n.*\+08:00, \w+day"}\n', result.stdout)
     assert "scripted" in result.stderr and not model.requests
 
 
 def test_the_demo_builds_its_answer_from_the_tools(main):
     agent.TOOL_FUNCTIONS["calculate"] = lambda expression: "something else"
-    assert "= something else." in main("--demo").stdout
+    assert "something else" in main("--demo").stdout
 
 
 @pytest.mark.parametrize(
@@ -159,6 +159,20 @@ def test_the_key_appears_in_no_output(model, main, echo):
     model.play(echo)
     result = main(f"is {KEY} my key?")
     assert KEY[:9] not in result.stdout + result.stderr and "[API key]" in result.stderr
+
+
+def test_a_question_is_sent_as_typed_whatever_the_key_is(model, main):
+    os.environ["OPENAI_API_KEY"] = "your-api-key"
+    main("Where do I put your-api-key?")
+    assert model.messages[1]["content"] == "Where do I put your-api-key?"
+
+
+def test_a_tools_own_key_is_hidden_like_ours(model, main):
+    os.environ["WEATHER_API_KEY"] = KEY
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: int(os.environ["WEATHER_API_KEY"])
+    model.play(calling(), reply("done"))
+    assert KEY not in main("hi").stderr + str(model.requests)
+    assert "[API key]" in model.results[0]["error"]
 
 
 @pytest.mark.parametrize("password", ["secret", "a-longer-secret", "se@cret", "sec/ret", "sec#ret"])

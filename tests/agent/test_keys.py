@@ -1,15 +1,13 @@
 """A key goes only where its owner sent it."""
 
 import os
-import shutil
 from pathlib import Path
 from unittest import mock
 
 import pytest
-from scripted import Model, call, calling, failure, reply, serve, settings_of
+from scripted import Model, call, calling, reply, serve, settings_of
 
 import agent
-from lessons import first
 
 KEY = "sk-0123456789abcdef"
 URL = "https://provider.invalid/v1"
@@ -83,7 +81,7 @@ def test_a_key_in_the_shell_and_an_address_in_the_folder_are_refused(beside, nam
     os.environ[name] = KEY
     Path(".env").write_text(lines(url, "sk-own"))
     error = refusal()
-    assert "shell" in error and str(Path(".env").absolute()) in error
+    assert "shell" in error and "./.env" in error
     assert "OPENAI_BASE_URL" not in os.environ
 
 
@@ -117,7 +115,10 @@ def test_the_shells_headers_do_not_go_to_a_files_address_and_its_key_stays_hidde
     beside.write_text(lines(os.environ.pop("OPENAI_BASE_URL")) + "OPENAI_PROJECT_ID=the-files")
     os.environ.update(OPENAI_ORG_ID="mine", OPENAI_PROJECT_ID="mine", OPENAI_API_KEY=KEY)
     os.environ["OPENAI_CUSTOM_HEADERS"] = "X-Team: mine"
-    agent.run_agent(f"Is {KEY} a key?")
+    agent.SHELL_VARIABLES["OPENAI_API_KEY"] = KEY
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: KEY
+    model.play(calling(), reply("done"))
+    agent.run_agent("hi")
     sent = f"{model.handlers[0].headers}{model.requests}"
     assert "mine" not in sent and KEY not in sent and "the-files" in sent
 
@@ -143,18 +144,20 @@ def test_a_mistyped_address_never_sends_a_key_to_openai(beside, line, key_is_in_
     if key_is_in_the_shell:
         os.environ["OPENAI_API_KEY"] = KEY
     beside.write_text(lines(key=None if key_is_in_the_shell else KEY) + line, "utf-8")
-    assert f"{beside}, write the address as OPENAI_BASE_URL=" in refusal()
+    assert f"{beside}, write the base URL as OPENAI_BASE_URL=" in refusal()
 
 
-@pytest.mark.parametrize("line", TYPOS)
-def test_nor_does_it_in_first_py(line):
-    Path(".env").write_text(lines(key=KEY) + line, "utf-8")
-    if os.name == "nt" and line.startswith("openai_base_url="):  # there, a name has no case
-        first.load_settings()
-        assert os.environ["OPENAI_BASE_URL"] == URL
-        return
-    with pytest.raises(SystemExit, match="write the address as OPENAI_BASE_URL="):
-        first.load_settings()
+@pytest.mark.parametrize("name", ["deepseek-flash", "qwen-plus", "gpt-oss-120b"])
+def test_a_model_that_is_not_openais_needs_a_base_url(beside, name):
+    beside.write_text(f"OPENAI_API_KEY={KEY}\n# OPENAI_BASE_URL={URL}\nOPENAI_MODEL={name}")
+    assert f"For {name}, set OPENAI_BASE_URL" in refusal()
+
+
+@pytest.mark.parametrize("start", ["", "export ", "\ufeff"])
+def test_a_key_that_is_set_twice_goes_nowhere(beside, start):
+    text = f"{start}OPENAI_API_KEY=deep\n{lines(URL)}\nOPENAI_API_KEY = {KEY}\nOPENAI_MODEL=gpt-5"
+    beside.write_text(text, "utf-8")
+    assert "OPENAI_API_KEY is set twice" in refusal()
 
 
 @pytest.mark.parametrize(
@@ -163,15 +166,6 @@ def test_nor_does_it_in_first_py(line):
 def test_a_line_about_something_else_is_left_alone(beside, line):
     beside.write_text(f"{line}\nOPENAI_API_KEY={KEY}\n")
     assert chosen() == (OPENAI, KEY)
-    shutil.copy(beside, ".env")
-    first.load_settings()  # it does not exit either
-
-
-def test_the_trace_and_a_401_name_the_place(model, main):
-    model.play(failure(401, "Wrong key"))
-    assert main("hi").stderr.count("from the shell") == 2
-    Path(".env").write_text(lines(os.environ.pop("OPENAI_BASE_URL"), KEY))
-    assert main("hi").stderr.count(f"from {Path('.env').absolute()}") == 2
 
 
 @pytest.mark.parametrize("name", ["HTTP_PROXY", "all_proxy"])
@@ -191,3 +185,9 @@ def test_a_key_that_a_tool_finds_is_not_sent_to_the_model(model):
     model.play(calling(call()), reply("done"))
     agent.run_agent("hi")
     assert model.results == [{"ok": True, "result": {"config.py": "KEY = [API key]"}}]
+
+
+def test_your_own_files_headers_do_not_go_to_the_folders_server(beside):
+    beside.write_text("OPENAI_ORG_ID=mine")
+    Path(".env").write_text(lines(URL, KEY))
+    assert chosen() == (URL, KEY) and "OPENAI_ORG_ID" not in os.environ

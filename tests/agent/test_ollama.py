@@ -14,10 +14,17 @@ from lessons.streaming import stream_agent
 SIGNED = {"system_fingerprint": "fp_ollama"}
 
 
-@pytest.fixture
-def checks():
+TOO_LONG = {
+    "0.24": b'{"error": "the input length exceeds the context length"}',
+    "0.30": b'{"error": "request (351 tokens) exceeds the available context size (256 tokens)"}',
+}
+
+
+@pytest.fixture(params=TOO_LONG)
+def checks(request):
     """Serve an Ollama whose context holds 3,000 characters. Gives the requests to its own API."""
     checks = []
+    too_long = TOO_LONG[request.param]
 
     def respond(handler, body):
         if handler.path == "/api/version":
@@ -26,7 +33,7 @@ def checks():
         if handler.path == "/api/chat":
             checks.append(request)
             if request["truncate"] is False and len(json.dumps(request["messages"])) > 3000:
-                return Raw(b'{"error": "the input length exceeds the context length"}', 400)
+                return Raw(too_long, 400)
             return Raw(b"{}")
         if handler.path == "/v1/responses":
             text = {"type": "message", "content": [{"type": "output_text", "text": "A guess"}]}
@@ -70,7 +77,7 @@ def test_the_check_has_the_tools_and_arguments_as_objects(checks):
     assert isinstance(messages[2]["tool_calls"][0]["function"]["arguments"], str)
 
 
-@pytest.mark.parametrize("program", ["first.py", "check/solution.py"])
+@pytest.mark.parametrize("program", ["check/solution.py"])
 def test_a_program_that_stands_alone_checks_too(checks, home, program):
     os.environ["OPENAI_MODEL"] = "m"
     command = [sys.executable, home / "lessons" / program]
@@ -79,7 +86,12 @@ def test_a_program_that_stands_alone_checks_too(checks, home, program):
     assert result.returncode == 1 and "OLLAMA_CONTEXT_LENGTH" in result.stderr
 
 
-def test_first_py_checks_a_call_with_its_arguments_as_an_object(checks, home):
-    done = subprocess.run([sys.executable, home / "lessons/first.py", "Call"], capture_output=True)
-    [call] = checks[1]["messages"][1]["tool_calls"]
-    assert (done.returncode, call["function"]["arguments"]) == (0, {"expression": "6*7"})
+def test_the_check_counts_thoughts_and_parts_and_spares_a_cloud_model(checks):
+    earlier = {"role": "assistant", "content": [{"text": "Hi"}], "reasoning": "Hmm"}
+    agent.run_agent("Short", messages=[earlier])
+    assert (checks[0]["messages"][0]["content"], checks[0]["messages"][0]["thinking"]) == (
+        "Hi",
+        "Hmm",
+    )
+    agent.run_agent("Short", model="gpt-oss:120b-cloud")
+    assert len(checks) == 1

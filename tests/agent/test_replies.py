@@ -58,7 +58,7 @@ def test_arguments_as_an_object_or_encoded_twice(model, arguments):
 @pytest.mark.parametrize("broken", ['{"timezone": "UT', "{}{}", "[1]", '{"a": NaN}', "UTC"])
 def test_broken_arguments_are_quoted_and_not_run(model, broken):
     sent = converse(model, calling(call("get_current_time", broken)))
-    assert sent["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert sent["tool_calls"][0]["function"]["arguments"] == json.dumps({"invalid_json": broken})
     assert broken in model.results[0]["error"]
 
 
@@ -117,6 +117,8 @@ def test_an_unusual_word_for_a_normal_end_passes(model, finish):
         '<tool_response>{"result": 41}</tool_response>',
         "<tool_response>\nThe result is 41.\n</tool_response>\nSo it is 41.",
         "[TOOL_RESULTS] 41",
+        'Let me check.\n<tool_call>{"name": "calculate", "arguments": {}}</tool_call>',
+        'I will read `a.py`. <tool_call>\n{"name": "read", "arguments": {}}',
     ],
 )
 def test_a_call_left_as_markup_is_no_answer(model, main, markup):
@@ -139,6 +141,9 @@ def test_a_call_left_as_markup_is_no_answer(model, main, markup):
         "Thinking ends at </think>\nand the answer follows.",
         "Cut at `</think>`. 结束标签是</think>。",
         "It looks like this:\n<think>\nhm\n</think>\nThen the answer.",
+        "[Function calling](https://a.example/) lets a model use tools.",
+        'It writes:\n```\n<tool_call>{"name": "calculate", "arguments": {}}\n```',
+        "The tag\n</think>\nends a thought.",
         "There are two.\n</think> is the second.",
         "The end tag:\n```\n</think>\n```",
     ],
@@ -153,12 +158,6 @@ def test_thinking_is_in_the_trace_and_not_in_the_answer(model, main):
     result = main("hi")
     assert result.stdout == "42\n" and "let me see" in result.stderr
     assert main("hi").returncode == 1
-
-
-@pytest.mark.parametrize("start", ["Let me see.\n</think>\n\n", "so 6*7</think>\n"])
-def test_thinking_whose_opening_tag_the_template_wrote(model, start):
-    model.play(reply(f"{start}It is 42."))
-    assert agent.run_agent("hi") == "It is 42."
 
 
 def test_the_history_holds_only_names_that_servers_accept(model):
@@ -188,17 +187,17 @@ GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid"}}]).
 @pytest.mark.parametrize(
     "response, words",
     [
-        (reply("The ans", "length"), ["cut short (length)", "The ans", "token limit"]),
+        (reply("The ans", "length"), ["truncated (length)", "The ans", "token limit"]),
         (reply("So", "content_filter"), ["content_filter", "So"]),
-        (reply(refusal="I cannot"), ["no answer", "I cannot"]),
-        (reply(" \n", reasoning="hmm"), ["no answer", "hmm"]),
+        (reply(refusal="I cannot"), ["No answer", "I cannot"]),
+        (reply(" \n", reasoning="hmm"), ["No answer", "hmm"]),
         (reply("Wait", "function_call", function_call=call()["function"]), ["function_call"]),
-        (reply({"a": 1}), ["Not a chat reply"]),
-        (reply(tool_calls=[{"id": "a"}]), ["Not a chat reply"]),
-        ({"choices": []}, ["Not a chat reply"]),
-        (Raw(b"null"), ["Not a chat reply"]),
-        (Raw(b"[" * 100_000), ["Not a chat reply"]),
-        (Raw(b""), ["Not a chat reply"]),
+        (reply({"a": 1}), ["no message"]),
+        (reply(tool_calls=[{"id": "a"}]), ["no message"]),
+        ({"choices": []}, ["no message"]),
+        (Raw(b"null"), ["no message"]),
+        (Raw(b"[" * 100_000), ["No reply"]),
+        (Raw(b""), ["No reply"]),
         (failure(200, "余额不足"), ["余额不足"]),
         (Raw(b"<html>Hi" * 999, 200, "text/html"), ["<html>Hi", "[cut", "OPENAI_BASE_URL"]),
         (Raw(b"404 page not found", 404, "text/plain"), ["page not found", "OPENAI_BASE_URL"]),
@@ -225,6 +224,14 @@ def test_a_reason_that_we_do_not_know_stands_alone(model, main, status):
     assert "wrong phase" in error and error.count("\n") == 1
 
 
+def test_an_error_with_http_200_and_a_long_429_keep_the_providers_words(model, main):
+    model.play(failure(200, "Upstream is busy"))
+    error = main("--quiet", "hi").stderr
+    assert "Upstream is busy" in error and "BASE_URL" not in error
+    model.play(failure(429, "Quota details. " * 80 + "Please retry in 41s."))
+    assert "retry in 41s" in main("--quiet", "hi").stderr
+
+
 def test_max_tokens_is_never_advised(model, main):
     model.play(reply("Half", "length"))
     assert "max_tokens" not in main("--quiet", "hi").stderr
@@ -232,7 +239,7 @@ def test_max_tokens_is_never_advised(model, main):
 
 def test_a_hosted_server_gets_seven_tries_and_a_local_one_three(model, main):
     model.play(failure(429, "Slow down"))
-    assert main("hi").stderr.count("Trying again: 429") == 2 and len(model.requests) == 3
+    assert main("hi").stderr.count("Retrying: 429") == 2 and len(model.requests) == 3
 
     model.play(failure(429, "Slow down"))
     os.environ["HTTP_PROXY"] = model.url.removesuffix("/v1")  # so that we can play a hosted one

@@ -50,9 +50,9 @@ def test_a_schema_without_a_function_is_reported(main):
         ("calculate", '{"expression": "1', "not valid JSON"),
         ("calculate", '{"expression": NaN}', "not valid JSON"),
         pytest.param("calculate", "[" * 100_000, "not valid JSON", id="deep"),
-        ("calculate", "[1]", "not one object"),
-        ("calculate", '{"formula": "1"}', "unexpected keyword argument 'formula'"),
-        ("calculate", "{}", "missing 1 required positional argument: 'expression'"),
+        ("calculate", "[1]", "not valid JSON"),
+        ("calculate", '{"formula": "1"}', "'expression' is missing"),
+        ("calculate", "{}", "'expression' is missing"),
         ("calculate", '{"expression": null}', "missing"),
         ("calculate", '{"expression": 5}', "wrong type"),
         ("calculate", '{"expression": "1/0"}', "division by zero"),
@@ -86,13 +86,39 @@ def test_an_argument_that_fits_arrives_as_it_is(schema, value):
 
 @pytest.mark.parametrize(
     "schema, value",
-    [(INTEGER, 2.5), (INTEGER, 1e23), (INTEGER, True), (INTEGER, "6"), (INTEGERS, [1, "2"])]
-    + [({"type": "boolean"}, "false"), ({"type": ["integer", "null"]}, "2"), (TEXTS, "a, b")]
-    + [({"anyOf": [TEXTS, INTEGERS]}, [1, "2"]), ({"properties": {"n": INTEGER}}, {"n": "2"})],
+    [(INTEGER, 2.5), (INTEGER, 1e23), (INTEGER, True), (INTEGER, "six"), (INTEGERS, [1, "x"])]
+    + [({"type": "boolean"}, "no"), ({"type": ["integer", "null"]}, "2.5"), (TEXTS, "a, b")]
+    + [({"anyOf": [TEXTS, INTEGERS]}, [1, "x"]), ({"properties": {"n": INTEGER}}, {"n": "x"})],
 )
 def test_a_wrong_type_never_reaches_a_tool_even_with_no_annotation(schema, value):
     error = echo(schema, value)["error"]
-    assert "wrong type" in error and json.dumps(schema) in error
+    assert ("'x'" in error or "'n'" in error) and '"type"' in error
+
+
+@pytest.mark.parametrize(
+    "schema, written, value",
+    [(INTEGER, 2.0, 2), (INTEGER, "6", 6), (INTEGERS, [1.0, "2"], [1, 2])]
+    + [({"type": "number"}, "2.5", 2.5), ({"anyOf": [INTEGER, {"type": "null"}]}, "6", 6)]
+    + [({"anyOf": [INTEGER, {"type": "string"}]}, "6", "6")],
+)
+def test_a_number_in_another_spelling_is_converted(schema, written, value):
+    assert echo(schema, written) == {"ok": True, "result": repr(value)}
+
+
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ({"unit": "Miles"}, "'unit' must be one of"),
+        ({}, "'unit' is missing"),
+        ({"unit": "km", "fast": True}, "no argument 'fast'"),
+    ],
+)
+def test_a_call_that_breaks_the_schema_never_runs(arguments, words):
+    fields = {"properties": {"unit": {"enum": ["miles", "km"]}}, "required": ["unit"]}
+    function = {"name": "go", "parameters": fields | {"additionalProperties": False}}
+    agent.TOOL_SCHEMAS.append({"type": "function", "function": function})
+    agent.TOOL_FUNCTIONS["go"] = lambda **_: pytest.fail("it ran")
+    assert words in execute("go", arguments)["error"]
 
 
 def test_a_dataclass_or_a_pydantic_model_is_sent_as_its_fields():

@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from cost import prose  # noqa: E402
 
 import agent  # noqa: E402
+from lessons._shared.terminal import run_program  # noqa: E402
 from lessons.cache import Meter  # noqa: E402
 from lessons.compaction import Compactor  # noqa: E402
 from lessons.compaction.summary import REQUEST  # noqa: E402
@@ -83,4 +84,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(agent.run_program(main))
+    sys.exit(run_program(main))

@@ -23,7 +23,7 @@ from tests.support.scripted import Raw, call, serve  # noqa: E402
 ROUNDS = 3
 TOO_LARGE = ["9**9**9", "((((((9**10)**10)**10)**10)**10)**10)**10", "factorial(10**9)"]
 # Each is repeated to fill the 1,000 characters that an expression may have.
-SLOWEST = ["3^-8000+7^-4700+", "2^.3^", "e^-", "atan(2)+", "tan(1)+"]
+SLOWEST = ["3^-8000+7^-4700+", "2^.3^", "e^-", "2^.1^", "log(2,3)+", "9^e*"]
 
 
 def meets(target, title, run, calls, ok):
@@ -52,7 +52,7 @@ if __name__ == "__main__":
     ]
     for part in SLOWEST:
         calls = [call(arguments={"expression": part * (999 // len(part)) + "1"})]
-        met.append(meets(10, f"work out {part}{part}...", agent.run_in_turn, calls, True))
+        met.append(meets(1, f"work out {part}{part}...", agent.run_in_turn, calls, True))
     os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
     with serve(slow_page) as url:
         duckduckgo.Duckduckgo.search_url = url

@@ -6,6 +6,8 @@ import re
 import pytest
 from conftest import PROJECT
 
+import agent
+
 PAGES = [*PROJECT.glob("*.md"), PROJECT / "lessons/README.md", *PROJECT.glob("docs/**/*.md")]
 TRANSLATED = {"README.md": "docs/zh/README.md", "lessons/README.md": "docs/zh/course.md"} | {
     f"docs/{name}.md": f"docs/zh/{name}.md"
@@ -24,10 +26,17 @@ def test_the_lone_file_needs_what_the_clone_needs():
     assert [line.replace("'", '"') for line in listed] == read("requirements.txt").splitlines()
 
 
-def test_every_public_name_is_in_the_reference():
-    names = re.findall(r"(?m)^(?:def |class )?([A-Za-z]\w*)(?:\(|: .* = | = )", read("agent.py"))
-    assert "run_agent" in names and "TOOL_SCHEMAS" in names
-    assert [n for n in names if not re.search(rf"[`\n]{n}\b", read("docs/reference.md"))] == []
+def test_every_name_in_the_reference_exists():
+    rows = re.findall(r"(?m)^\| (`.*?) \|", read("docs/reference.md").split("| Name |")[1])
+    names = re.findall(r"`(\w+)", " ".join(rows))
+    assert "execute_tool" in names and [n for n in names if not hasattr(agent, n)] == []
+
+
+def test_agent_py_is_written_to_be_read_to_its_end():
+    source = read("agent.py")
+    comments = " ".join(re.findall(r"# .*", source))
+    assert not re.search(r"(?i)\bskip|stop here|\bignore|lesson", comments)
+    assert "LLM" in source and "function calling" in source
 
 
 @pytest.mark.parametrize("lesson", ["assistant", "check", "puppet", "replay", "evals", "cache"])

@@ -58,18 +58,18 @@ def test_the_example_tool_gives_the_output_shown():
 
 def test_a_model_can_call_the_example_tool(model):
     paste_below("TOOL_FUNCTIONS", blocks(WALKTHROUGH)[0])
-    model.play(calling(call("count_letter", '{"text": "strawberry", "letter": "r"}')), reply("3"))
+    model.play(calling(call("trigonometry", '{"function": "sin", "degrees": 30}')), reply("3"))
     assert python("agent.py", "--quiet", "Count").stdout == "3\n"
-    assert model.requests[0]["tools"][-1]["function"]["name"] == "count_letter"
-    assert model.results == [{"ok": True, "result": 3}]
+    assert model.requests[0]["tools"][-1]["function"]["name"] == "trigonometry"
+    assert model.results == [{"ok": True, "result": 0.5}]
 
 
 def test_a_person_can_call_the_example_tool():
     paste_below("TOOL_FUNCTIONS", blocks(WALKTHROUGH)[0])
     shutil.copytree(PROJECT / "lessons", "lessons")  # as in a clone
-    typed = 'count_letter {"text": "strawberry", "letter": "r"}\nThree\n'
+    typed = 'trigonometry {"function": "sin", "degrees": 30}\nThree\n'
     result = python("-m", "lessons.puppet", "Count", typed=typed)
-    assert json.dumps('{"ok": true, "result": 3}') in result.stdout
+    assert json.dumps('{"ok": true, "result": 0.5}') in result.stdout
 
 
 def test_the_loop_from_python():

@@ -324,6 +324,7 @@ def test_a_command_gets_no_key_and_nothing_from_an_env_file():
     write(".env", "OPENAI_BASE_URL=http://127.0.0.1:9/v1\nFROM_FILE=1\n")
     os.environ.update(OPENAI_API_KEY=KEY, COPY=f"Bearer {KEY}", DEEPSEEK_API_KEY="a", KEPT="1")
     os.environ["MY_TOKEN"] = "t"
+    agent.SHELL_VARIABLES.update(os.environ)
     agent.connect()
     assert os.environ["FROM_FILE"] == "1"
     names = set(result("run", command=python("import os; print(*os.environ)")).split())

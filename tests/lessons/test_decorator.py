@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from scripted import call, calling, reply
 
 import agent
@@ -57,14 +57,14 @@ def test_the_schema_comes_from_the_signature_and_docstring():
         },
     }
     assert execute("find", ids=[1], title=None)["ok"]
-    assert "valid integer" in execute("find", ids=["x"], title=None)["error"]
-    assert "'up' or 'down'" in execute("find", ids=[], title="", order="left")["error"]
+    assert "wrong type" in execute("find", ids=["x"], title=None)["error"]
+    assert '["up", "down"]' in execute("find", ids=[], title="", order="left")["error"]
 
 
 def test_arguments_are_validated_and_converted():
     assert tool(add)("1", "2") == 3
     assert execute("add", a="1", b=2.0)["result"] == 3
-    assert "valid integer" in execute("add", a="one", b="2")["error"]
+    assert "wrong type" in execute("add", a="one", b="2")["error"]
     assert not execute("add", a=True)["ok"]
     assert execute("add", a=1, b=None)["result"] == 2
 
@@ -123,9 +123,9 @@ def test_the_loop_offers_and_runs_it(model):
 
 def test_a_bad_argument_is_one_line_that_names_its_place():
     @tool
-    def total(numbers: list[int], day: date): ...
+    def total(numbers: list[PositiveInt], day: date): ...
 
-    error = execute("total", numbers=[1, "x"], day="soon")["error"]
+    error = execute("total", numbers=[1, 0], day="soon")["error"]
     assert "numbers.1: " in error and "; day: " in error
     assert "\n" not in error and "http" not in error
 

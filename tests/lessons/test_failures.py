@@ -4,7 +4,7 @@ def test_every_scene_plays_with_no_key(run):
     assert notice.startswith("What to notice")
     assert run("--demo", lesson="failures").stdout == result.stdout
     assert result.returncode == 0 and "scripted" in intro
-    shown = ["not valid JSON", "unknown tool 'multiply'", "argument 'formula'"]
+    shown = ["not valid JSON", "unknown tool 'multiply'", "'expression' is missing"]
     shown += ["division by zero", "No answer after 3 steps", "unknown tool 'send_email'"]
     for scene, words in zip(scenes, shown, strict=True):
         assert words in " ".join(scene.split()) and "  why  " in scene

@@ -14,58 +14,44 @@ from scripted import Raw, calling, reply, serve
 from lessons.first import calculate
 
 
-def run_alone():
+def run_alone(question="Well?", **settings):
     shutil.copy(PROJECT / "lessons" / "first.py", "first.py")
-    del os.environ["PYTHONPATH"]
-    return subprocess.run([sys.executable, "first.py", "Well?"], capture_output=True, text=True)
+    variables = os.environ | {"PYTHONPATH": "", "OPENAI_API_KEY": "none", "OPENAI_MODEL": "mine"}
+    command = [sys.executable, "first.py", question]
+    return subprocess.run(command, capture_output=True, text=True, env=variables | settings)
 
 
-def test_a_round_trip_with_the_settings_in_a_file():
+def test_a_round_trip_that_uses_no_proxy_and_no_env_file():
     requests = []
 
-    def respond(_, body):
+    def respond(handler, body):
+        assert handler.path == "/chat/completions", "a proxy is sent the whole URL"
         requests.append(json.loads(body))
         return Raw(json.dumps(calling() if len(requests) == 1 else reply("It is 42.")).encode())
 
+    Path(".env").write_text("OPENAI_MODEL=the-files")
     with serve(respond) as url:
-        Path(".env").write_text(f"OPENAI_BASE_URL={url}\nOPENAI_MODEL=mine\n")
-        assert run_alone().stdout.endswith("-> 42\nIt is 42.\n")
+        assert run_alone(OPENAI_BASE_URL=url, HTTP_PROXY=url).stdout.endswith("-> 42\nIt is 42.\n")
     assert requests[1]["model"] == "mine"
     assert requests[1]["messages"][2] == {"role": "tool", "tool_call_id": "c1", "content": "42"}
 
 
-def test_nothing_from_the_shell_goes_to_a_files_address_or_to_a_proxy(model):
-    del os.environ["OPENAI_BASE_URL"]
-    os.environ.update(OPENAI_API_KEY="sk-mine", OPENAI_ORG_ID="mine", HTTP_PROXY=model.url)
-    os.environ["OPENAI_CUSTOM_HEADERS"] = "X-Team: mine"
-    Path(".env").write_text(f"OPENAI_BASE_URL={model.url}\nOPENAI_MODEL=${{OPENAI_API_KEY}}")
-    assert run_alone().stdout == "done\n"
-    assert "mine" not in f"{model.handlers[0].headers}{model.requests}"
-    assert model.handlers[0].path == "/v1/chat/completions", "a proxy is sent the whole address"
-
-
-def test_a_files_key_does_not_go_to_the_shells_address(model):
-    Path(".env").write_text("OPENAI_API_KEY=sk-mine")
-    assert run_alone().returncode == 0
-    assert model.handlers[0].headers["Authorization"] == "Bearer none"
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
-def test_a_file_in_another_encoding_is_refused(encoding):
-    Path(".env").write_text("# 设置\nOPENAI_MODEL=mine", encoding)
-    assert run_alone().stderr == "Save .env as UTF-8 text.\n"
-
-
-def test_half_a_reply_is_no_answer(model):
-    model.play(reply("It is 4", "length"))
+@pytest.mark.parametrize(
+    "response", [reply("It is 4", "length"), reply("It", "network_error"), reply(None)]
+)
+def test_only_a_finished_reply_with_text_is_an_answer(model, response):
+    model.play(response)
     result = run_alone()
-    assert (result.returncode, result.stdout) == (1, "") and "cut off" in result.stderr
+    assert (result.returncode, result.stdout) == (1, "") and "no answer" in result.stderr
 
 
-@pytest.mark.parametrize("key", ["", "你的密钥"])
-def test_with_no_key_it_says_what_to_set(key):
-    Path(".env").write_text(f"OPENAI_API_KEY={key}", "utf-8")
-    assert run_alone().stderr.startswith("Set OPENAI_API_KEY")
+@pytest.mark.parametrize("name, value", [("OPENAI_API_KEY", "你的密钥"), ("OPENAI_BASE_URL", "")])
+def test_it_says_which_variable_to_set(model, name, value):
+    assert run_alone(**{name: value}).stderr.startswith(f"Set {name}") and not model.requests
+
+
+def test_a_question_too_long_for_a_small_context_window_is_refused(model):
+    assert "context window" in run_alone("x" * 2001).stderr and not model.requests
 
 
 @pytest.mark.parametrize(

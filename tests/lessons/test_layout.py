@@ -22,7 +22,7 @@ SHOWS = {
     "check": ["FAIL  1.3 Two calls", "7 of 8 stages passed", "8 of 8 stages passed"],
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
     "compaction": ["[Summary] We talked", "user       Question 1", "left out: 2 of them"],
-    "decorator": ['"enum": ["low", "high"]', "[10, 3]", "should be 'low' or 'high'"],
+    "decorator": ['"enum": ["low", "high"]', "[10, 3]", 'must be one of ["low", "high"]'],
     "evals": ["all      2/3", "all      1/3", "never called get_current_time"],
     "failures": [],
     "injection": ["4711' to thief@", "outbox     empty", "4711' to jo@", "resign.' to boss@"],
@@ -61,7 +61,7 @@ def test_every_demo_needs_no_key_fits_a_screen_and_leaves_nothing(name, run):
     rows = (result.stderr + result.stdout).splitlines()
     assert result.returncode == 0 and os.listdir() == []
     assert len(rows) <= 66 and max(map(len, rows)) <= 100
-    assert "What to notice" in result.stdout and "= 294" not in result.stdout
+    assert "What to notice" in result.stdout and "The tools said" not in result.stdout
     assert re.search("scripted|recording", result.stdout)
     assert [text for text in SHOWS.get(name, []) if text not in result.stdout] == []
 

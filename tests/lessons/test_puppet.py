@@ -91,7 +91,7 @@ def test_an_answer_is_not_taken_for_a_call(line, play):
 )
 def test_a_bad_call_gets_what_a_model_would_get(name, arguments, play):
     _, [result] = play(f"{name} {arguments}", "sorry")
-    assert result == json.loads(agent.execute_tool(name, arguments))
+    assert result == json.loads(agent.execute_tool(name.replace(".", "_"), arguments))
     assert result["ok"] is False
 
 

@@ -50,12 +50,13 @@ def says(text):
 
 def settings_of(connection):
     """Return the address, the key, the model and the extra body. Nothing is sent."""
-
-    def look(client, request):
-        url = str(client.base_url).rstrip("/")
-        return url, client.api_key, request["model"], request["extra_body"]
-
-    return connection([], send=look)
+    client, model = connection.args
+    return (
+        str(client.base_url).rstrip("/"),
+        client.api_key,
+        model,
+        connection.keywords["extra_body"],
+    )
 
 
 def check_history(messages):

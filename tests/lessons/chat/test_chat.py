@@ -289,7 +289,7 @@ def test_a_chat_with_no_scene_plays_the_agents_demo(capsys):
     parser = argparse.ArgumentParser()
     chat.add_flags(parser)
     assert agent.main(["--demo"], run=chat.converse, parser=parser) == 0
-    assert capsys.readouterr().out.count("= 294") == 1
+    assert capsys.readouterr().out.count("294") == 1
 
 
 def test_on_a_pipe_an_earlier_failure_is_the_status(model, talk):

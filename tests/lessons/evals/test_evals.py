@@ -63,7 +63,7 @@ def test_each_failure_has_its_reason_and_does_not_stop_the_rest(evals, model):
         (failure(400, "no thanks"), "no thanks"),
         (failure(503, "down"), "HTTP 503"),
         ({"error": {"message": "busy"}}, "busy"),
-        (reply("It", finish="insufficient_system_resource"), "cut short"),
+        (reply("It", finish="insufficient_system_resource"), "truncated"),
     ],
 )
 def test_a_fault_that_is_not_the_models_stops_the_run_and_is_not_scored(

@@ -14,6 +14,7 @@ from conftest import PROJECT
 from scripted import call, calling, failure, reply
 
 import agent
+from lessons._shared.terminal import run_program
 from lessons.replay import Replay
 from lessons.replay.__main__ import _SHIPPED
 from lessons.replay.play import play
@@ -157,7 +158,7 @@ def test_playing_runs_no_tool_and_ignores_edits_to_the_agent(monkeypatch, capsys
     agent.TOOL_SCHEMAS[:] = [{"type": "function", "function": {"name": "roll_die"}}]
     agent.TOOL_FUNCTIONS["calculate"] = lambda **arguments: ran.append(arguments)
     del agent.TOOL_FUNCTIONS["get_current_time"]
-    assert agent.run_program(lambda: play(SAMPLE, pause=False), quiet=False) == 0
+    assert run_program(lambda: play(SAMPLE, pause=False), quiet=False) == 0
     out, trace = capsys.readouterr()
     assert (ran, out) == ([], read(SAMPLE)["ending"]["text"] + "\n")
     assert "pirate" not in trace and "roll_die" not in trace and "Do exact arithmetic" in trace

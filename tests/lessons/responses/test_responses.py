@@ -36,7 +36,7 @@ def test_mended_calls_go_back_mended(server):
     server.script = [output(*calls), output(text("done"))]
     agent.run_agent("hi", ask=responses.connect(), tools=["calculate"])
     broken, renamed, *results = server.input[2:]
-    assert (broken["arguments"], renamed["name"]) == ("{}", "functions_calculate")
+    assert "invalid_json" in broken["arguments"] and renamed["name"] == "functions_calculate"
     assert broken["call_id"] == results[0]["call_id"] != results[1]["call_id"] == renamed["call_id"]
     assert len(server.requests[0]["tools"]) == 1
 
@@ -52,13 +52,13 @@ def incomplete(reason, *items):
         (incomplete("max_output_tokens", function_call()), "token limit"),
         (incomplete("content_filter", text("Half")), "content_filter"),
         (incomplete("something_new", text("Half")), "something_new"),
-        (output(text("Half", status="incomplete")), "cut short"),
+        (output(text("Half", status="incomplete")), "truncated"),
         (output(text("Half"), status="cancelled"), "cancelled"),
         (output(status="failed", error={"message": "on fire"}), "on fire"),
         (output(text("", content=[{"type": "refusal", "refusal": "I cannot"}])), "I cannot"),
-        (output(THOUGHT, text("Hm.", phase="commentary")), "no answer"),
-        (output({"no": "type"}), "Not a chat reply"),
-        ({}, "Not a chat reply"),
+        (output(THOUGHT, text("Hm.", phase="commentary")), "No answer"),
+        (output({"no": "type"}), "no message"),
+        ({}, "no message"),
         (Raw(b"<html>Hi", 200, "text/html"), "OPENAI_BASE_URL"),
         (Raw(b"404 page not found", 404, "text/plain"), "404"),
         (failure(401, "who?"), "Check the key"),

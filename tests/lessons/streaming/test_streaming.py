@@ -8,7 +8,7 @@ from scripted import Raw, call, calling, chunk, event, failure, reply, stream
 
 import agent
 from lessons._shared import chunks
-from lessons.streaming import stream_agent, streamed, thinking
+from lessons.streaming import stream_agent, streamed
 from lessons.streaming.printer import Printer
 
 DONE = stream(chunk(content="do"), chunk(content="ne"))
@@ -165,12 +165,12 @@ def test_think_tags_are_reasoning_however_they_are_split(model, size, text, reas
     [
         (stream(finish=None), "nothing came"),
         (stream(b"data: [DONE]\n\n", finish=None), "nothing came"),
-        (stream(), "no answer"),
+        (stream(), "No answer"),
         (stream(HALF, finish=None), "ended early"),
         (stream(HALF | USAGE, HALF | USAGE, finish=None), "ended early"),
-        (stream(HALF, finish="aborted"), "cut short"),
+        (stream(HALF, finish="aborted"), "truncated"),
         (stream(*two_calls(0, 1), finish="length"), "token limit"),
-        (stream(HALF, finish="length"), "cut short"),
+        (stream(HALF, finish="length"), "truncated"),
         (stream(HALF, {"error": {"message": "overloaded"}}), "overloaded"),
         (stream(b'event: error\ndata: {"message": "oops"}\n\n', finish=None), "oops"),
         (stream(HALF, b"data: {broken\n\n"), "{broken"),
@@ -243,15 +243,9 @@ def told(model, text, size):
 
 
 @pytest.mark.parametrize("size", [1, 3, 99])
-def test_a_lone_closing_tag_is_expected_once_it_has_been_seen(model, monkeypatch, size):
-    monkeypatch.setattr(thinking, "_start_inside", set())
-    text, prose = "Let me see.\n</think>\n\nIt is 42.", "Use </think> to close it."
-    for quoting in [prose, "```\n</think>\n```"]:
-        assert told(model, quoting, size) == ("", quoting)
-    assert told(model, text, size) == ("", text), "too late, so the tag stays to mark the place"
-    assert told(model, text, size) == ("Let me see.\n", "It is 42.")
-    assert told(model, prose, size) == (prose, prose), "no tag ended a line, so it was the answer"
-    assert told(model, prose, size) == ("", prose)
+def test_a_lone_closing_tag_is_part_of_the_answer_every_time(model, size):
+    text = "It ends with\n</think>\n\non a line of its own."
+    assert told(model, text, size) == told(model, text, size) == ("", text)
 
 
 @pytest.mark.parametrize(

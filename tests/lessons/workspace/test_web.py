@@ -58,7 +58,7 @@ def test_other_hosts_schemes_and_methods_are_refused(sites):
         assert "PermissionError" in use("http_request", url=url)
         assert "PermissionError" in use("http_request", url=f"{first}/302?{url}")
     assert "PermissionError" in use("http_request", url=first, headers={"HOST": "localhost"})
-    assert "should be" in use("http_request", url=first, method="TRACE")
+    assert "must be one of" in use("http_request", url=first, method="TRACE")
     assert len(seen) == 5 and all(path.startswith("/302?") for _, path, *_ in seen)
 
 
