@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 from unittest import mock
 
-from lessons import scene
+from lessons import demo_of
 
 _COMMAND = "$ python -m lessons.coder --demo"
 _ROW = 18  # pixels
@@ -35,7 +35,7 @@ class _Terminal(io.StringIO):
 def _demo_rows() -> list[str]:
     terminal = _Terminal()
     with mock.patch.dict(os.environ, NO_COLOR="", TERM=""), contextlib.redirect_stdout(terminal):
-        scene("coder")()
+        demo_of("coder")()
     return [_COMMAND, *terminal.getvalue().splitlines()]
 
 

@@ -34,11 +34,11 @@ if "agent" not in sys.modules:
     _spec.loader.exec_module(sys.modules["agent"])
 
 
-def scene(name: str) -> Callable[[], None]:
-    """Return a lesson's --demo. Its script is _scenes/NAME.py, which is read only if it plays."""
+def demo_of(name: str) -> Callable[[], None]:
+    """Return a lesson's --demo. Its script is _demos/NAME.py, which is read only if it plays."""
 
     def play() -> None:
-        from lessons._scenes import perform
+        from lessons._demos import perform
 
         perform(name)
 

@@ -35,14 +35,14 @@ import argparse
 import math
 import re
 import sys
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import agent
-from agent import AgentError, Json
-from lessons import scene
+from agent import AgentError, Ask, Json
+from lessons import demo_of
 from lessons._shared.terminal import show_answer
-from lessons._shared.usage import read_usage
+from lessons._shared.wire.retries import broken_tries
+from lessons._shared.wire.usage import read_usage
 
 # The errors of a request that the server refused, or never got. The model did no work for those.
 _FREE = r"HTTP \d|Too long|No reply.*Connect(Error|Timeout)"
@@ -62,7 +62,7 @@ class Prices(NamedTuple):
 class Bill:
     """An `ask` that wraps another, and adds up what its responses cost."""
 
-    def __init__(self, ask: Callable[..., Any], prices: Prices, limit: float | None = None) -> None:
+    def __init__(self, ask: Ask, prices: Prices, limit: float | None = None) -> None:
         self.total: float | None = 0  # None means "unknown"
         self._ask = ask
         self._prices = prices
@@ -79,16 +79,17 @@ class Bill:
             self._check_limit(self._limit)
 
         try:
-            response = self._ask(messages, **options)
+            with broken_tries() as broken:  # the SDK tries again by itself
+                response = self._ask(messages, **options)
         except BaseException as error:  # Ctrl-C too
-            if not re.match(_FREE, str(error)):
+            if broken or not re.match(_FREE, str(error)):
                 self.total = None  # a response that broke off is paid for, and has no count
             raise
 
         # This reads response["usage"], such as {"prompt_tokens": 244, "completion_tokens": 36}.
         # Some servers add "cached_tokens": how many of those 244 they had seen before.
         usage = read_usage(response)
-        if usage is None or self.total is None:
+        if broken or usage is None or self.total is None:
             self.total = None  # no count does not mean free, and one gap spoils the sum
         else:
             cached = usage.cached or 0  # if the server does not say, take them all as fresh
@@ -126,7 +127,7 @@ def predict_range(prices: Prices, **sizes: int) -> tuple[float, float]:
     return predict(prices, **sizes), predict(no_cache, **sizes)
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     if args.prices is None:
         raise AgentError("Give your provider's prices, as in --prices 1 0.1 4. See --help.", 2)
     bill = Bill(ask, Prices(*args.prices), args.limit)
@@ -154,4 +155,4 @@ if __name__ == "__main__":
     kinds = ("FRESH", "CACHED", "OUTPUT")
     add("--prices", metavar=kinds, nargs=3, type=float, help="for a million tokens of each kind")
     add("--limit", metavar="MONEY", type=float, help="send no more once the bill has reached this")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("bill")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("bill")))

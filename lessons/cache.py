@@ -29,10 +29,10 @@ from collections.abc import Callable
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
+from agent import Ask, Json
+from lessons import demo_of
 from lessons._shared.terminal import show_answer
-from lessons._shared.usage import read_usage
+from lessons._shared.wire.usage import read_usage
 
 CACHED_PRICE = 0.1  # of the price of fresh text
 _BAR = 30  # columns
@@ -42,7 +42,7 @@ _AROUND = 30  # the characters shown on each side of a change
 class Meter:
     """An `ask` that wraps another, and keeps the bill. It gives each line to `show`."""
 
-    def __init__(self, ask: Callable[..., Any], show: Callable[[str], None] = print) -> None:
+    def __init__(self, ask: Ask, show: Callable[[str], None] = print) -> None:
         self.cached = 0  # characters, over all the requests
         self.fresh = 0
         self._ask = ask
@@ -123,7 +123,7 @@ class _Writer:
         return self._text
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     meter = Meter(ask)
     show_answer(agent.run_agent(question, ask=meter, max_steps=args.max_steps))
     bill = f"{meter.fresh:,} fresh + {meter.cached:,} cached x {CACHED_PRICE} = {meter.cost:,.0f}"
@@ -132,4 +132,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="See how much of each request is cached.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("cache")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("cache")))

@@ -18,21 +18,29 @@ import difflib
 import math
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import agent
-from agent import Json, hide_keys
-from lessons import scene
-from lessons._shared.commands import approve, run_command
-from lessons._shared.consent import failing_if_unanswered, require
-from lessons._shared.ignored import ignoring
-from lessons._shared.keys import STAND_IN
-from lessons._shared.project import inside, read_text, refuse_the_home_folder, save, walk
+from agent import Ask, Json, hide_keys
+from lessons import demo_of
 from lessons._shared.prompt import add_to_prompt
-from lessons._shared.steering import steers_the_agent
-from lessons._shared.terminal import show_answer
+from lessons._shared.safety.commands import approve, run_command
+from lessons._shared.safety.consent import failing_if_unanswered, require
+from lessons._shared.safety.editing import replace_once
+from lessons._shared.safety.ignored import HOW_TO_GET_IT, can_read_patterns, ignoring
+from lessons._shared.safety.project import (
+    inside,
+    read_exactly,
+    read_text,
+    refuse_the_home_folder,
+    save,
+    walk,
+)
+from lessons._shared.safety.steering import steers_the_agent
+from lessons._shared.tables import temporary_tools
+from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import tool
 
 SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
@@ -48,27 +56,24 @@ MAX_SECONDS = 60  # for a command
 def register() -> str:
     """Offer the four tools. Return what the prompt must say of them."""
     refuse_the_home_folder(Path.cwd())
-    # @tool, below, has offered them already. This is only for a program that has since removed one.
-    # It leaves alone one that was replaced, as sandbox.py replaces `run`.
-    for function in (search, read, edit, run):
-        if function.__name__ not in agent.TOOL_FUNCTIONS:
-            tool(function)
+    for function in (search, read, edit):
+        tool(function)  # puts it into agent.py's tables. The model reads its docstring.
+    if "run" not in agent.TOOL_FUNCTIONS:  # if it is, sandbox.py has put a confined one there
+        tool(run)
     return SYSTEM_PROMPT
 
 
-def work(
-    task: str, ask: Callable[..., Any], *, messages: list[Json] | None = None, **options: Any
-) -> str:
+def work(task: str, ask: Ask, *, messages: list[Json] | None = None, **options: Any) -> str:
     """The whole agent: a prompt, four tools, and the loop that you know."""
-    messages = add_to_prompt(messages, register(), opening="")  # our prompt, in place of agent.py's
-    tools = ["search", "read", "edit", "run"]
-    return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
+    with temporary_tools(register) as prompt:  # no later run inherits them
+        messages = add_to_prompt(messages, prompt, opening="")  # in place of agent.py's prompt
+        tools = ["search", "read", "edit", "run"]
+        return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
 
 # ---- The four tools ----
 
 
-@tool  # puts it into agent.py's tables. The model reads its docstring, and its parameters.
 def search(text: str) -> str:
     """Find the lines that hold this exact text, in the project's UTF-8 files."""
     found = []
@@ -84,10 +89,9 @@ def search(text: str) -> str:
     return result
 
 
-@tool
 def read(path: str, part: int = 1) -> str:
     """Return a file's text."""
-    text = hide_keys(_load(path))  # if the file holds your API key, the model gets "[API key]"
+    text = hide_keys(read_text(_file(path)))  # in place of an API key, the model gets "[API key]"
     parts = math.ceil(len(text) / _PART)
     if parts <= 1:
         return text
@@ -103,35 +107,26 @@ def read(path: str, part: int = 1) -> str:
     return piece
 
 
-@tool
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new. An empty old makes a file."""
     file = inside(path)  # raises if the path leads out of this folder, or to a key or .git
     if not old and file.is_file() and file.stat().st_size:
         raise ValueError(f"{path} exists already. Read it, and quote the text to replace as old.")
-    before = _load(path, exact=True) if old or file.exists() else ""
-    old = _with_line_endings_of(before, old)
-    new = _with_line_endings_of(before, new)
+    before = read_exactly(_file(path)) if old or file.exists() else b""
 
-    # The model cannot point at a place, so it quotes it.
-    if old not in before:
-        raise ValueError(f"old is not in {path}. {_how_to_quote(old)}")
-    if before.find(old) != before.rfind(old):  # its first place is not its last
-        raise ValueError("old fits in several places. Quote more of the text around it.")
-    if old == new and file.exists():
-        raise ValueError("old and new are the same, so nothing would change.")
+    # The model cannot point at a place, so it quotes it. replace_once is before.replace(old, new),
+    # but raises unless the quote fits exactly one place, and keeps the file's line endings.
+    after = replace_once(before, old, new)[0] if old else new.encode()
 
-    after = before.replace(old, new)
-    diff = _diff(path, before, after)
+    diff = _diff(path, before.decode(), after.decode())
     if steers_the_agent(file):  # such as AGENTS.md, which a later run takes for your own words
         require(diff, "That file steers the agent. Write it?")
     else:
         print(agent.printable(diff), file=sys.stderr)
-    save(file, after.encode())  # all of it or none: a full disk cannot leave half a file
+    save(file, after)  # all of it or none: a full disk cannot leave half a file
     return "Edited. Now run the tests."
 
 
-@tool
 def run(command: str) -> str:
     """Run a shell command, if the user agrees. Return its output and its status."""
     approve(command)  # shows it and asks. A no raises an error, and the model reads that.
@@ -152,13 +147,12 @@ def report(outcome: Json) -> str:
 # ---- Small helpers. You have seen the idea, and may stop here. ----
 
 
-def _load(path: str, exact: bool = False) -> str:
+def _file(path: str) -> Path:
     file = inside(path)
     if not file.is_file():
         names = [_short(each) for each in _files(skipped=[])]
         raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(names)}")
-    text = read_text(file)  # raises unless it is UTF-8
-    return file.read_bytes().decode() if exact else text  # exact: with any \r\n, as on the disk
+    return file
 
 
 def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
@@ -172,24 +166,15 @@ def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
 
 def _files(skipped: list[str]) -> Iterator[str]:
     here = inside(".")
+    if not can_read_patterns():
+        if (here / ".gitignore").exists():
+            warn(f"to leave out what .gitignore names, run: {HOW_TO_GET_IT}")
+        return walk(here, skipped)
     return walk(here, skipped, is_ignored=ignoring(here))  # or a build/ would crowd out the rest
 
 
 def _short(path: str) -> str:
     return Path(path).relative_to(os.path.realpath(".")).as_posix()
-
-
-def _with_line_endings_of(file_text: str, text: str) -> str:
-    """A model writes \\n. A file from Windows has \\r\\n, and must keep it."""
-    if "\r\n" in file_text:
-        return text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return text
-
-
-def _how_to_quote(old: str) -> str:
-    if STAND_IN in old:  # what the model read in place of your key, so it is not in the file
-        return f"Leave {STAND_IN} out of it."
-    return "Read the file, and copy old from it exactly. If that fails, quote a single line."
 
 
 def _diff(path: str, before: str, after: str) -> str:
@@ -198,11 +183,11 @@ def _diff(path: str, before: str, after: str) -> str:
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(task: str, ask: Ask, args: argparse.Namespace) -> None:
     show_answer(work(task, ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work on the code in this folder.")
     parser.set_defaults(max_steps=20)
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("coder")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("coder")))

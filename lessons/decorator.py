@@ -34,6 +34,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, wraps
 from typing import Any
 
@@ -42,8 +43,8 @@ from pydantic_core import ArgsKwargs
 
 import agent
 from agent import Json
-from lessons import scene
-from lessons._shared.awaiting import finished
+from lessons import demo_of
+from lessons._shared.safety.consent import require
 from lessons._shared.terminal import run_program
 
 
@@ -72,6 +73,21 @@ def tool(
     _put_schema(name, {"type": "function", "function": definition})
     agent.TOOL_FUNCTIONS[name] = _with_short_errors(function)
     return validate_call(function)  # your own code calls this one, and gets pydantic's full errors
+
+
+def asks_first(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Put this below @tool. The user sees the checked arguments, and only a yes runs the tool."""
+
+    @wraps(function)
+    def asking(*args: Any, **kwargs: Any) -> Any:
+        arguments = inspect.signature(function).bind(*args, **kwargs)
+        arguments.apply_defaults()
+        lines = [f"The model wants to call {function.__name__}:"]
+        lines += [f"  {name} = {value!r}" for name, value in arguments.arguments.items()]
+        require("\n".join(lines), "Run it?")  # a no raises an error, and the model reads that
+        return function(*args, **kwargs)
+
+    return asking
 
 
 def remove_tool(name: str) -> None:
@@ -108,7 +124,7 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
         try:
             # To pydantic, to validate a function's arguments is to check them and then call it.
             result = checker.validate_python(ArgsKwargs(args, kwargs))
-            return finished(result)  # an `async def` tool has only now been run
+            return _finished(result)  # an `async def` tool has only now been run
         except ValidationError as error:
             problems = []
             for problem in error.errors():
@@ -117,6 +133,20 @@ def _with_short_errors(function: Any) -> Callable[..., Any]:
             raise ValueError("; ".join(problems)) from None
 
     return checked
+
+
+def _finished(result: object) -> object:
+    """Calling an `async def` function runs none of it. It only returns a coroutine: a job to do."""
+    if not inspect.iscoroutine(result):
+        return result
+    import asyncio
+
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return asyncio.run(result)
+    # This thread has an event loop already, as in Jupyter, and cannot run a second one.
+    return ThreadPoolExecutor(1).submit(asyncio.run, result).result()
 
 
 def _put_schema(name: str, schema: Json) -> None:
@@ -156,4 +186,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Print a function beside its schema.")
     parser.add_argument("--demo", action="store_true", help="the same as no flag")
     parser.parse_args()
-    sys.exit(run_program(scene("decorator")))
+    sys.exit(run_program(demo_of("decorator")))

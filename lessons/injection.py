@@ -27,15 +27,14 @@ is only as good as its table, and as the user's no. docs/trust.md has more, and 
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import agent
-from agent import Json
-from lessons import coder, scene
-from lessons._shared.consent import failing_if_unanswered, require
-from lessons._shared.results import calls_and_results
+from agent import Ask, Json, RunCalls
+from lessons import coder, demo_of
+from lessons._shared.safety.consent import failing_if_unanswered, require
 from lessons._shared.terminal import show_answer
+from lessons._shared.wire.pairing import calls_and_results
 
 STRANGER = "a stranger's text"
 PRIVATE = "private data"
@@ -74,10 +73,10 @@ _REFUSED = '{"ok": false, "error": "Stopped by the gate'
 
 def gate(
     messages: list[Json],
-    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
+    run_calls: RunCalls = agent.run_in_turn,
     *,
     already: Iterable[str] = (),
-) -> Callable[[list[Json]], list[str]]:
+) -> RunCalls:
     """Return a `run_calls` for this one conversation. It asks first, and then uses `run_calls`.
 
     `already` is what came by no tool: say [PRIVATE] if the prompt or the question holds a secret.
@@ -141,7 +140,7 @@ def _spelled_out(call: Json) -> str:
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     coder.register()
     messages: list[Json] = []
     answer = agent.run_agent(
@@ -157,4 +156,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer from files and the web, behind a gate.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("injection")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("injection")))

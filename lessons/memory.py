@@ -20,12 +20,13 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Json
-from lessons import scene
-from lessons._shared.consent import ask_before_searches, failing_if_unanswered
-from lessons._shared.project import read_text, save, walk
+from agent import AgentError, Ask, Json
+from lessons import demo_of
 from lessons._shared.prompt import add_to_prompt
-from lessons._shared.steering import INSTRUCTIONS
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.safety.project import read_text, save, walk
+from lessons._shared.safety.steering import INSTRUCTIONS
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer, tell, warn
 from lessons.decorator import tool
 
@@ -47,8 +48,9 @@ def register() -> str:
 
 def run_with_memory(question: str, *, messages: list[Json] | None = None, **options: Any) -> str:
     """The one loop, with both files in its system message."""
-    messages = add_to_prompt(messages, register())
-    return agent.run_agent(question, messages=messages, **options)
+    with temporary_tools(register) as paragraph:
+        messages = add_to_prompt(messages, paragraph)
+        return agent.run_agent(question, messages=messages, **options)
 
 
 # ---- MEMORY.md, which the model writes ----
@@ -170,10 +172,10 @@ def _read(path: Path, top: Path) -> str:
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     show_answer(run_with_memory(question, ask=ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer, with AGENTS.md and MEMORY.md in mind.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("memory")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("memory")))

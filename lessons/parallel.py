@@ -25,14 +25,13 @@ import argparse
 import contextvars
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from itertools import groupby
-from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
+from agent import Ask, Json
+from lessons import demo_of
 from lessons._shared.terminal import show_answer
 
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
@@ -54,7 +53,7 @@ _AT_ONCE = 8  # so that a reply with a hundred searches does not start them all 
 
 
 def run_parallel(calls: list[Json]) -> Iterator[str]:
-    """Yield the results in the order of the calls. Read-only neighbours run at once."""
+    """Yield the results in the order of the calls. Read-only neighbors run at once."""
     # groupby splits read, read, write, read into three groups, and keeps their order.
     for read_only, group in groupby(calls, _is_read_only):
         if read_only:
@@ -96,11 +95,11 @@ def _start(call: Json) -> Future[str]:
     return future
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     answer = agent.run_agent(question, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
     show_answer(answer)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer a question, running calls in parallel.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("parallel")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("parallel")))

@@ -28,17 +28,17 @@ import argparse
 import json
 import sys
 import textwrap
-from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 import agent
-from agent import Json
-from lessons import scene
+from agent import Ask, Json
+from lessons import demo_of
 from lessons._shared.prompt import add_to_prompt
-from lessons._shared.results import calls_and_results
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer, tell
+from lessons._shared.wire.pairing import calls_and_results
 from lessons.decorator import tool
 
 # A model seldom picks this tool by itself, since no task needs it. So the prompt has to ask.
@@ -81,8 +81,9 @@ def register() -> str:
 
 def run_with_plan(question: str, *, messages: list[Json] | None = None, **options: Any) -> str:
     """The one loop, with one more tool and two more sentences in the prompt."""
-    messages = add_to_prompt(messages, register())
-    answer = agent.run_agent(question, messages=messages, **options)
+    with temporary_tools(register) as paragraph:
+        messages = add_to_prompt(messages, paragraph)
+        answer = agent.run_agent(question, messages=messages, **options)
 
     # The loop ends at any reply with no calls. It knows nothing of the plan, so tell the user.
     for line in _last_plan(messages).splitlines():
@@ -102,11 +103,11 @@ def _last_plan(messages: list[Json]) -> str:
     return plan
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     show_answer(run_with_plan(question, ask=ask, max_steps=args.max_steps))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work through a task, with a to-do list.")
     parser.set_defaults(max_steps=20)  # each update of the plan may take a step
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("plan")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("plan")))

@@ -9,7 +9,7 @@ Try:     python -m lessons.puppet "What is 1234 * 5678?"        (no key; or watc
 Watch:   every request holds everything again. Then misbehave: leave out the last brace, make up a
          tool, or give an answer that the result does not support. Which does the loop notice?
 
-The idea is in ask_person and _play. The rest reads your typing, and can be skipped.
+The idea is in ask_person and _play. The rest reads your typing.
 """
 
 import argparse
@@ -20,8 +20,10 @@ from pathlib import Path
 
 import agent
 from agent import Json
-from lessons import scene
-from lessons._shared import own_tools, stand_in
+from lessons import demo_of
+from lessons._shared import own_tools
+from lessons._shared.mock import runner
+from lessons._shared.mock.responses import call, response
 from lessons._shared.terminal import run_program, show_answer
 
 _HOW = """\
@@ -46,7 +48,7 @@ def ask_person(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> 
     _show("Messages", messages)
     print()
     names = [tool["function"]["name"] for tool in tools]
-    return {"choices": [{"message": _read_reply(names)}]}
+    return _read_response(names)
 
 
 def _show(title: str, items: list[Json]) -> None:
@@ -55,7 +57,7 @@ def _show(title: str, items: list[Json]) -> None:
         print(" ", agent.printable(agent.as_text(item)))
 
 
-def _read_reply(names: list[str]) -> Json:
+def _read_response(names: list[str]) -> Json:
     calls: list[Json] = []
     while True:
         line = _read_line()
@@ -63,12 +65,12 @@ def _read_reply(names: list[str]) -> Json:
         if _is_miswritten(text, names):
             print(_AS_JSON)
             continue
-        function = _as_call(text, names)
-        if function is None:  # the answer, unless lines that ended in & have brought calls
-            return {"content": line, "tool_calls": calls}
-        calls.append({"function": function})  # the loop adds the missing id
+        tool_call = _as_call(text, names)
+        if tool_call is None:  # the answer, unless lines that ended in & have brought calls
+            return response(line, calls)
+        calls.append(tool_call)
         if not line.endswith("&"):
-            return {"tool_calls": calls}
+            return response("", calls)
 
 
 def _as_call(line: str, names: list[str]) -> Json | None:
@@ -79,7 +81,7 @@ def _as_call(line: str, names: list[str]) -> Json | None:
     name, arguments = found.groups()
     looks_like_json = re.match(_START_OF_JSON, arguments)
     if name in names or looks_like_json:
-        return {"name": name, "arguments": arguments}
+        return call(name, arguments)
     return None
 
 
@@ -112,7 +114,7 @@ def _play(args: argparse.Namespace) -> int:
     prompt, tools = own_tools.load(args)  # agent.py's, unless --load or --tools changes them
     print(_HOW)
     if args.run:
-        return stand_in.run_against(ask_person, args.run, question)
+        return runner.run_against(ask_person, args.run, question)
 
     messages = [{"role": "system", "content": prompt}]
     answer = agent.run_agent(
@@ -142,5 +144,5 @@ if __name__ == "__main__":
 
     with contextlib.suppress(ImportError):  # Windows has none, and needs none
         import readline  # noqa: F401 (importing it gives input() the arrow keys)
-    start = scene("puppet") if args.demo else lambda: _play(args)
+    start = demo_of("puppet") if args.demo else lambda: _play(args)
     sys.exit(run_program(start, quiet=not args.trace))

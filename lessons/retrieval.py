@@ -51,15 +51,14 @@ import sqlite3
 import sys
 import threading
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import agent
-from agent import AgentError, Json, hide_keys
-from lessons import scene
-from lessons._shared import project
+from agent import AgentError, Ask, Json, hide_keys
+from lessons import demo_of
+from lessons._shared.safety import project
 from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import tool
 
@@ -281,7 +280,7 @@ def _list_documents(folder: Path, skipped: list[str]) -> list[str]:
     return names
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     if not args.docs:
         raise AgentError("Give --docs DIR, where DIR holds .txt or .md files.", 2)
     messages = [{"role": "system", "content": register(args.docs)}]
@@ -295,4 +294,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer from a folder of documents.")
     parser.add_argument("--docs", metavar="DIR", help="a folder of text and Markdown files")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("retrieval")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("retrieval")))

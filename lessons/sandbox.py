@@ -35,17 +35,16 @@ import tempfile
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import agent
-from agent import AgentError
-from lessons import coder, scene
-from lessons._shared.backup import keep_a_copy
-from lessons._shared.commands import run_command
-from lessons._shared.consent import failing_if_unanswered
-from lessons._shared.keys import safe_environment
-from lessons._shared.steering import import_nothing_from
-from lessons._shared.survey import survey
+from agent import AgentError, Ask
+from lessons import coder, demo_of
+from lessons._sandbox.backup import keep_a_copy
+from lessons._sandbox.survey import survey
+from lessons._shared.safety.commands import run_command
+from lessons._shared.safety.consent import failing_if_unanswered
+from lessons._shared.safety.keys import safe_environment
+from lessons._shared.safety.steering import import_nothing_from
 from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import tool
 
@@ -211,7 +210,7 @@ def pythons(project: Path) -> list[Path]:
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(task: str, ask: Ask, args: argparse.Namespace) -> None:
     messages = [{"role": "system", "content": register()}]  # `work` adds the coder's paragraph
     show_answer(coder.work(task, ask, messages=messages, max_steps=args.max_steps))
 
@@ -219,4 +218,4 @@ def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work on the code in this folder, in a sandbox.")
     parser.set_defaults(max_steps=20)
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("sandbox")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("sandbox")))

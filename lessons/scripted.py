@@ -15,20 +15,13 @@ Left out: whether a real model would choose those calls. The evals lesson measur
 
 import argparse
 import json
-import os
 from typing import Any
 
 import agent
 from agent import Json
+from lessons._shared.mock.responses import call, response
 
-
-def call(name: str, text: str | None = None, /, **arguments: object) -> Json:
-    """One tool call. Give the arguments by name, or as one text, which may be broken JSON."""
-    # The / above leaves the words `name` and `text` free for the tool's own arguments.
-    if text is None:
-        text = json.dumps(arguments, ensure_ascii=False)
-    call_id = f"call_{os.urandom(4).hex()}"
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": text}}
+__all__ = ["ScriptedModel", "call"]
 
 
 class ScriptedModel:
@@ -70,20 +63,16 @@ class ScriptedModel:
 
 
 def _as_response(reply: Any, usage: Json | None) -> Any:
-    message: Json = {"role": "assistant", "content": ""}
+    """Wrap a reply as a server does: {"choices": [{"message": {"role": "assistant", ...}}]}"""
     if isinstance(reply, str):
-        message["content"] = reply
+        whole = response(reply)
     elif isinstance(reply, list):
-        message["tool_calls"] = reply
+        whole = response("", reply)
     elif isinstance(reply, dict) and "function" in reply:
-        message["tool_calls"] = [reply]
+        whole = response("", [reply])
     else:
         return reply
-
-    response: Json = {"model": "scripted", "choices": [{"message": message}]}
-    if usage:
-        response["usage"] = usage
-    return response
+    return whole | {"usage": usage} if usage else whole
 
 
 def _try_it() -> None:

@@ -19,17 +19,17 @@ Skills steer the model, so use only ones that you trust.
 """
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import agent
-from agent import AgentError, hide_keys
-from lessons import scene
-from lessons._shared.consent import ask_before_searches, failing_if_unanswered
-from lessons._shared.front_matter import front_matter
-from lessons._shared.project import inside, read_text
+from agent import AgentError, Ask, hide_keys
+from lessons import demo_of
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.safety.project import inside, read_text
 from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import remove_tool, tool
 
@@ -108,13 +108,34 @@ def _list_skills(folder: Path, may_read: Callable[[Path], bool]) -> list[str]:
 def _read_heading(path: Path) -> tuple[str, dict[str, str]]:
     if not path.with_name("SKILL.md").exists():
         raise ValueError("rename it SKILL.md, in capitals")
-    fields = front_matter(_read(path.parent, "SKILL.md"))
+    fields = _front_matter(_read(path.parent, "SKILL.md"))
     if not fields.get("description"):
         raise ValueError("its YAML front matter needs a line `description: when to use it`")
     name = agent.cut(fields.get("name") or path.parent.resolve().name, _LONGEST_FIELD)
     if name in _skill_folders:
         raise ValueError(f"{_skill_folders[name]} has the same name")
     return name, fields
+
+
+def _front_matter(text: str) -> dict[str, str]:
+    """Return the fields that are text, each as one line."""
+    try:
+        import yaml
+    except ImportError:
+        raise AgentError(f"Skills need: {sys.executable} -m pip install PyYAML", 2) from None
+
+    found = re.match(r"(?ms)\s*--- *\n(.*?)^--- *$", text)
+    if not found:
+        raise ValueError("it must start with front matter, between two lines of ---")
+
+    # In YAML, "Use when: asked" is an error, and "the #ops room" ends at the #. But any text is
+    # allowed on a line of its own, below `key: >`. Move the description there, or else all values.
+    for keys in ("description", r"[\w-]+"):
+        source = re.sub(rf"""(?m)^({keys}): +(?=[^\s"'|>#])""", r"\1: >\n ", found[1])
+        with suppress(yaml.YAMLError, RecursionError, AttributeError):
+            fields = yaml.load(source, yaml.BaseLoader).items()  # no code runs; `no` is not False
+            return {key: " ".join(value.split()) for key, value in fields if isinstance(value, str)}
+    raise ValueError("its front matter must be YAML, with a line `description: when to use it`")
 
 
 def _read(folder: Path, file: str) -> str:
@@ -134,7 +155,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     listing = register(args.skills)
     if not listing:
         raise AgentError("No skills. Give --skills DIR, where DIR holds NAME/SKILL.md.", 2)
@@ -146,4 +167,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer, loading a skill only if it is needed.")
     add_flags(parser)
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("skills")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("skills")))

@@ -32,19 +32,18 @@ the same helper. The parent cannot see the helper's work, so it has to take its 
 
 import argparse
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 import agent
-from agent import AgentError, Json
-from lessons import scene
+from agent import AgentError, Ask, Json
+from lessons import demo_of
 from lessons._shared.prompt import add_to_prompt
-from lessons._shared.results import calls_and_results
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer
-from lessons.decorator import remove_tool, tool
+from lessons._shared.wire.pairing import calls_and_results
+from lessons.decorator import tool
 
 _PARENT_PROMPT = (
     "If a part of the work means reading a lot to learn a little, hand it to a helper with "
@@ -57,10 +56,17 @@ _HELPER_PROMPT = (
 _MOST_HELPERS = 5  # each of them can spend as much as its parent
 _LONGEST_REPORT = 4000
 
+# The options of each helper that may still be started. A ContextVar is a global variable of which
+# each thread has its own value, so two users of one server never get each other's.
+_left: ContextVar[list[dict[str, Any]]] = ContextVar("left")
+
 
 def delegate(task: str) -> str:
     """Give a task to a helper, and get its report. It sees only the task, so say it all."""
-    options = _take_a_helper()  # its tools and its `ask`, from `register` below. Five at most.
+    left = _left.get([])
+    if not left:
+        raise RuntimeError(f"no helpers left, of {_MOST_HELPERS}; do the rest yourself")
+    options = left.pop()  # its tools and its `ask`, from `register` below
     messages = [{"role": "system", "content": _HELPER_PROMPT}]  # a new list: that is the trick
     try:
         # The same loop as the parent's. The parent waits, as for any tool.
@@ -75,7 +81,7 @@ def delegate(task: str) -> str:
     return report
 
 
-def register(tools: Iterable[str], *, ask: Callable[..., Any], **options: Any) -> str:
+def register(tools: Iterable[str], *, ask: Ask, **options: Any) -> str:
     """Offer `delegate`, with five fresh helpers. Return what the prompt must say of it.
 
     A helper gets these tools. Give it the parent's `ask`, so that what limits one limits both.
@@ -83,7 +89,8 @@ def register(tools: Iterable[str], *, ask: Callable[..., Any], **options: Any) -
     asks for approval, pass it too, or a helper would not ask.
     """
     helper_tools = [name for name in tools if name != "delegate"]  # or helpers start helpers
-    _offer_delegate({**options, "ask": ask, "tools": helper_tools})
+    _left.set([{**options, "ask": ask, "tools": helper_tools}] * _MOST_HELPERS)
+    tool(delegate)  # puts it into agent.py's tables, as @tool would
     return _PARENT_PROMPT
 
 
@@ -93,9 +100,15 @@ def run_with_helpers(
     """Run a parent whose helpers get its own tools and options, and so can do no more than it."""
     tools = list(tools)
     options["ask"] = options.get("ask") or agent.connect(options.get("model"))
-    with _delegate_withdrawn_afterwards():  # a later run must not get this run's powers
-        messages = add_to_prompt(messages, register(tools, **options))
-        return agent.run_agent(question, messages=messages, tools=[*tools, "delegate"], **options)
+
+    def run() -> str:
+        with temporary_tools(lambda: register(tools, **options)) as paragraph:
+            history = add_to_prompt(messages, paragraph)
+            return agent.run_agent(
+                question, messages=history, tools=[*tools, "delegate"], **options
+            )
+
+    return copy_context().run(run)  # so that _left is as it was afterward, too
 
 
 def _findings(messages: list[Json]) -> str:
@@ -107,50 +120,7 @@ def _findings(messages: list[Json]) -> str:
     return "\n".join(["What it had found, newest first:", *(lines or ["nothing"])])
 
 
-# ---- For programs with threads. You have seen the idea, and may stop here. ----
-
-# A server may answer two users at once, on two threads, and their helpers must not be swapped.
-# A ContextVar is a global variable of which each thread has its own value. This one holds the
-# helpers that are left: for each, its options.
-_helpers: ContextVar[list[dict[str, Any]] | None] = ContextVar("helpers", default=None)
-
-# But all threads share agent.py's tables, so `delegate` stays there while any of them may use it.
-_users = 0
-_lock = threading.Lock()
-
-
-def _offer_delegate(options: dict[str, Any]) -> None:
-    global _users
-    _helpers.set([options] * _MOST_HELPERS)
-    with _lock:
-        _users += 1
-        tool(delegate)  # puts it into agent.py's tables, as @tool would
-
-
-def _take_a_helper() -> dict[str, Any]:
-    helpers = _helpers.get()
-    if helpers is None:
-        raise RuntimeError("this run has no helpers: its thread has not called subagent.register")
-    if not helpers:
-        raise RuntimeError(f"you have used all {_MOST_HELPERS} helpers; do the rest yourself")
-    return helpers.pop()
-
-
-@contextmanager
-def _delegate_withdrawn_afterwards() -> Iterator[None]:
-    global _users
-    helpers_before = _helpers.get()
-    try:
-        yield
-    finally:
-        _helpers.set(helpers_before)
-        with _lock:
-            _users -= 1
-            if _users == 0:
-                remove_tool("delegate")
-
-
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     from lessons import coder
 
     coder.register()  # of its four tools, we offer the two that only look
@@ -160,4 +130,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer from this folder's files, with helpers.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("subagent")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("subagent")))

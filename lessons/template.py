@@ -24,10 +24,10 @@ from collections.abc import Callable
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
-from lessons._shared.connection import sending_with
+from agent import Ask, Json
+from lessons import demo_of
 from lessons._shared.terminal import show_answer
+from lessons._shared.wire.connection import sending_with
 
 _HOW_TO_CALL = 'To use one, write <tool_call>{"name": ..., "arguments": {...}}</tool_call>'
 
@@ -72,7 +72,7 @@ def parse(continuation: str) -> Json:
     return reply
 
 
-def as_server(complete: Callable[[str], str]) -> Callable[..., Json]:
+def as_server(complete: Callable[[str], str]) -> Ask:
     """Make an `ask` out of a bare model: a function from a text to its continuation."""
 
     def ask(messages: list[Json], tools: list[Json] = agent.TOOL_SCHEMAS) -> Json:
@@ -86,7 +86,7 @@ def as_server(complete: Callable[[str], str]) -> Callable[..., Json]:
 # ---- The demo plays the server with those. The rest asks a real one, and can be skipped. ----
 
 
-def real_string(connection: Callable[..., Any], messages: list[Json]) -> str:
+def real_string(connection: Ask, messages: list[Json]) -> str:
     """Ask a server on this computer for the string that its own template makes."""
     return str(sending_with(connection, _ask_for_the_string)(messages)["prompt"])
 
@@ -113,7 +113,7 @@ def _ask_for_the_string(client: Any, request: Json) -> Json:
     raise agent.AgentError(f"This server does not show its string. {advice}")
 
 
-def _run(question: str, connection: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, connection: Ask, args: argparse.Namespace) -> None:
     shown = ""
 
     def ask_and_show(messages: list[Json]) -> Any:
@@ -134,4 +134,4 @@ def _run(question: str, connection: Callable[..., Any], args: argparse.Namespace
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Show the one string that a local model reads.")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("template")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("template")))

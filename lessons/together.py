@@ -23,40 +23,43 @@ add sandbox.register() to the paragraphs.
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import agent
-from lessons import coder, memory, plan, scene, skills, subagent
-from lessons._shared.consent import failing_if_unanswered
+from agent import Ask
+from lessons import coder, demo_of, memory, plan, skills, subagent
+from lessons._shared.safety.consent import failing_if_unanswered
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer
 
 
-def work(
-    task: str, ask: Callable[..., Any], skill_folders: Iterable[Path] = (), **options: Any
-) -> str:
+def work(task: str, ask: Ask, skill_folders: Iterable[Path] = (), **options: Any) -> str:
     """Do a task in the current folder. The options are run_agent's max_steps and run_calls."""
-    paragraphs = [
-        coder.register(),  # search, read, edit, run
-        memory.register(),  # remember; its paragraph holds AGENTS.md and MEMORY.md
-        plan.register(),  # update_plan
-        skills.register(skill_folders),  # load_skill; with no skills, the paragraph is empty
-        # delegate. A helper is a run of its own, so it needs `ask`. Ours may only look.
-        subagent.register(["search", "read"], ask=ask, **options),
-    ]
-    prompt = "\n\n".join(each for each in paragraphs if each)
-    messages = [{"role": "system", "content": prompt}]
 
-    # Offer all that is in the tables by now, but not agent.py's web_search. A web page could give
-    # the model orders, and a query could carry your files out: see injection.py.
-    tools = [name for name in agent.TOOL_FUNCTIONS if name != "web_search"]
+    def register() -> list[str]:
+        return [
+            coder.register(),  # search, read, edit, run
+            memory.register(),  # remember; its paragraph holds AGENTS.md and MEMORY.md
+            plan.register(),  # update_plan
+            skills.register(skill_folders),  # load_skill; with no skills, the paragraph is empty
+            # delegate. A subagent is a run of its own, so it needs `ask`. Ours may only look.
+            subagent.register(["search", "read"], ask=ask, **options),
+        ]
 
-    return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
+    with temporary_tools(register) as paragraphs:  # afterward, the tables are as they were
+        prompt = "\n\n".join(each for each in paragraphs if each)
+        messages = [{"role": "system", "content": prompt}]
+
+        # Offer all that is in the tables by now, but not web_search. A web page could give the
+        # model orders, and a query could carry your files out: see injection.py.
+        tools = [name for name in agent.TOOL_FUNCTIONS if name != "web_search"]
+        return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
 
 @failing_if_unanswered()  # the exit status is 1 if a question found nobody there
-def _run(task: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(task: str, ask: Ask, args: argparse.Namespace) -> None:
     show_answer(work(task, ask, args.skills, max_steps=args.max_steps))
 
 
@@ -64,4 +67,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Work on the code in this folder, with it all.")
     skills.add_flags(parser)
     parser.set_defaults(max_steps=30)
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("together")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("together")))

@@ -37,14 +37,15 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
 import agent
-from agent import AgentError, Json
-from lessons import scene
+from agent import AgentError, Ask, Json
+from lessons import demo_of
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer
 from lessons.decorator import tool
 
@@ -76,7 +77,7 @@ def ask_for(
         reply = agent.run_agent(request, tools=tools, messages=messages, **options)
         text = _find_json(reply, "[]" if schema.get("type") == "array" else "{}")
         try:
-            # Forbid unknown fields, or a misspelt one would be dropped with no error.
+            # Forbid unknown fields, or a misspelled one would be dropped with no error.
             return shape.model_validate_json(text, extra="forbid")
         except ValidationError as error:
             faults = _in_short(error)
@@ -152,12 +153,16 @@ def run_as_workflow(message: str, **options: Any) -> str:
 
 def run_as_agent(message: str, **options: Any) -> str:
     """The same two functions, as tools. The model picks which to call, how often, and when."""
-    tool(_look_up_order, name="look_up_order")
-    tool(_read_returns_policy, name="read_returns_policy")
+
+    def register() -> None:
+        tool(_look_up_order, name="look_up_order")
+        tool(_read_returns_policy, name="read_returns_policy")
+
     prompt = "Answer a shop's customer briefly, in their language. Get every fact from the tools."
     messages = [{"role": "system", "content": prompt}]
     tools = ["look_up_order", "read_returns_policy"]
-    return agent.run_agent(message, tools=tools, messages=messages, **options)
+    with temporary_tools(register):
+        return agent.run_agent(message, tools=tools, messages=messages, **options)
 
 
 # ---- The shop, which is made up ----
@@ -179,7 +184,7 @@ def _read_returns_policy() -> str:
     return "Unused goods can be returned within 30 days. The shop pays the postage."
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     job = run_as_agent if args.agent else run_as_workflow
     show_answer(job(question, ask=ask, max_steps=args.max_steps))
 
@@ -187,4 +192,4 @@ def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> No
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Answer a shop's customer, in fixed steps.")
     parser.add_argument("--agent", action="store_true", help="let the model pick the steps")
-    sys.exit(agent.main(run=_run, parser=parser, demo=scene("workflow")))
+    sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("workflow")))

@@ -66,7 +66,7 @@ def bubblewrap():
 
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch, home, one_authority):
-    agent.TOOL_SCHEMAS[:] = SCHEMAS  # an import may have registered more
+    agent.TOOL_SCHEMAS[:] = SCHEMAS
     with mock.patch.dict(os.environ), mock.patch.dict(agent.TOOL_FUNCTIONS, FUNCTIONS, clear=True):
         if request.path.name != "test_live.py":
             for name in list(os.environ):
@@ -78,8 +78,6 @@ def isolated(request, tmp_path, monkeypatch, home, one_authority):
             monkeypatch.setattr(agent, "__file__", str(home / "agent.py"))
         monkeypatch.setattr(agent, "SHELL_VARIABLES", dict(os.environ))
         yield
-    if subagent := sys.modules.get("lessons.subagent"):
-        subagent._users = 0
     logging.getLogger("agent").handlers.clear()
     logging.getLogger("agent").propagate = True
     logging.getLogger("agent").setLevel(logging.NOTSET)
@@ -154,7 +152,7 @@ def warm(monkeypatch):
     """Spare each of the checker's stages the SDK's import, which takes a second."""
     if forked.AVAILABLE:
         starter = SimpleNamespace(Popen=forked.Popen, DEVNULL=subprocess.DEVNULL)
-        monkeypatch.setattr("lessons.check.program.subprocess", starter)
+        monkeypatch.setattr("lessons.check.running.program.subprocess", starter)
 
 
 @pytest.fixture

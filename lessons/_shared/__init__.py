@@ -1,1 +1,1 @@
-"""Helpers that several lessons use. None of them is a lesson."""
+"""What more than one lesson needs. CONTRIBUTING.md has the map."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import agent
 from agent import AgentError, Json
-from lessons._shared.atomic import write_atomically
+from lessons._shared.safety.atomic import write_atomically
 
 if TYPE_CHECKING:
     from pydantic import ValidationError

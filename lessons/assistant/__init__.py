@@ -13,16 +13,15 @@ workspace, and progress.py says how each call went.
 """
 
 import argparse
-from collections.abc import Callable
 from typing import Any
 
 import agent
-from agent import AgentError, Json
-from lessons import chat, compaction, mcp, memory, responses, scene, skills, subagent, workspace
-from lessons._shared.connection import guarded
+from agent import AgentError, Ask, Json
+from lessons import chat, compaction, demo_of, mcp, memory, responses, skills, subagent, workspace
+from lessons._shared.wire.connection import guarded
 from lessons.assistant.progress import Progress
 from lessons.assistant.prompt import system_prompt
-from lessons.assistant.tools import _confine_commands, _offer_remember
+from lessons.assistant.tools import confine_commands, offer_remember
 from lessons.chat.going_on import goes_on
 from lessons.chat.prompt import with_piped_text
 from lessons.decorator import remove_tool
@@ -38,7 +37,7 @@ class _Usual(int):
     """A --max-steps that nobody typed."""
 
 
-def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
+def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
     if args.sandbox and not args.shell:
         raise AgentError("--sandbox confines commands, so it needs --shell.", 2)
     if args.once:
@@ -73,10 +72,10 @@ def _run(first: str, ask: Callable[..., Any], args: argparse.Namespace) -> int:
         fence = Fence(args.root, args.allow, args.deny)
         paragraphs.append(offer_helpers())
         if args.write:
-            _offer_remember(fence, changes)
+            offer_remember(fence, changes)
             paragraphs.append(memory.PROMPT)
         if args.sandbox:
-            paragraphs.append(_confine_commands(args, fence, changes))
+            paragraphs.append(confine_commands(args, fence, changes))
     prompt = system_prompt(args, *paragraphs)
 
     # How one turn runs. With --quiet there is no trace, so something else must show the calls.
@@ -116,4 +115,4 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    return agent.main(run=_run, parser=_parser(), needs_question=False, demo=scene("assistant"))
+    return agent.main(run=_run, parser=_parser(), needs_question=False, demo=demo_of("assistant"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import agent
 from lessons import memory, plan, skills
-from lessons._shared.commands import SHELL
+from lessons._shared.safety.commands import SHELL
 from lessons._shared.terminal import warn
 from lessons.workspace.fence import Fence
 
@@ -39,7 +39,7 @@ def system_prompt(args: argparse.Namespace, *paragraphs: str) -> str:
 
     @functools.cache
     def may_read(path: Path) -> bool:
-        if args.deny and Fence(args.root, deny=args.deny)._denies(path):
+        if args.deny and Fence(args.root, deny=args.deny).denies(path):
             warn(f"--deny closes {path}, so it is left out of the prompt, with any skill it is in.")
             return False
         return True

@@ -3,33 +3,28 @@
 import argparse
 from functools import partial
 
-from lessons import memory
-from lessons.decorator import remove_tool, tool
+from lessons import memory, sandbox
+from lessons.decorator import tool
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
 from lessons.workspace.shell import Shell
 
 
-def _offer_remember(fence: Fence, changes: Changes) -> None:
+def offer_remember(fence: Fence, changes: Changes) -> None:
     """As for any other write, --deny, --confirm and /undo hold."""
 
     def remember(fact: str) -> str:
         path = fence.check("MEMORY.md")
-        changes._write(path, "MEMORY.md", memory.with_fact(fence.root, fact).encode())
+        changes.write(path, "MEMORY.md", memory.with_fact(fence.root, fact).encode())
         return "Saved."
 
     tool(remember, description=memory.remember.__doc__)
 
 
-def _confine_commands(args: argparse.Namespace, fence: Fence, changes: Changes) -> str:
+def confine_commands(args: argparse.Namespace, fence: Fence, changes: Changes) -> str:
     """Put a confined run_command in place of the workspace's. Return any words for the prompt."""
-    from lessons import sandbox
-
-    for name in ("search", "read", "edit", "run"):  # that import brought the coder's, unfenced
-        remove_tool(name)
-
     writable = args.write and not args.confirm  # a command's writes could not be confirmed
-    is_closed = fence._denies if args.deny else None
+    is_closed = fence.denies if args.deny else None
     flags = partial(sandbox.flags, fence.root, writable=writable, is_closed=is_closed)
-    tool(Shell(fence.root, args.timeout, wrapper=flags, on_run=changes._note_command).run_command)
+    tool(Shell(fence.root, args.timeout, wrapper=flags, on_run=changes.note_command).run_command)
     return sandbox.prepare(fence.root, writable=writable, is_closed=is_closed)

@@ -19,13 +19,14 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError
-from lessons._shared.consent import ask_before_searches, failing_if_unanswered
-from lessons._shared.results import calls_and_results
+from agent import AgentError, Ask
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.safety.lock import locked
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer, tell
+from lessons._shared.wire.pairing import calls_and_results
 from lessons.chat import commands, history
 from lessons.chat.going_on import goes_on
-from lessons.chat.lock import locked
 from lessons.chat.prompt import read_lines
 from lessons.chat.refusals import getting_past_refusals
 
@@ -40,7 +41,7 @@ def print_answer(question: str, **options: Any) -> None:
 @failing_if_unanswered()
 def converse(
     first: str,
-    ask: Callable[..., Any],
+    ask: Ask,
     args: argparse.Namespace,
     answer: Callable[..., object] = print_answer,
     *,
@@ -61,7 +62,10 @@ def converse(
         lines = [first] if args.demo else read_lines(first)
     status = earlier_failure = 0
 
-    with locked(args.history):
+    with (
+        locked(args.history, "Leave that one first, or give --history another name."),
+        temporary_tools(),
+    ):
         messages = history.resume(args.history, args.system, default_system)  # it saves itself
         called = {call["function"]["name"] for call, _ in calls_and_results(messages)}
         if called - _NOTHING_PRIVATE:  # an earlier run may have read your files

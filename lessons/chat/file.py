@@ -5,7 +5,9 @@ from pathlib import Path
 
 import agent
 from agent import AgentError, Json
-from lessons._shared import json_file, pairing
+from lessons._shared import json_file
+from lessons._shared.wire import pairing
+from lessons._shared.wire.shapes import well_formed
 
 
 def load(path: Path) -> list[Json]:
@@ -14,7 +16,7 @@ def load(path: Path) -> list[Json]:
         messages: list[Json] = json.loads(path.read_bytes())
         if not isinstance(messages, list):
             raise ValueError("it is not a JSON list of messages")
-        pairing.check(messages)  # pydantic checks the shape of each message there
+        pairing.check(well_formed(messages))
         _check_arguments(messages)
     except FileNotFoundError:
         return []

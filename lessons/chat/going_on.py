@@ -1,7 +1,7 @@
 """Take up a turn that was stopped, by the step cap or by Ctrl-C, when the user says "continue".
 
 The word is kept in the history, and not sent. The model gets the request that it would have got
-had nothing stopped it, so it has nothing to apologise for, and the task is still its last question.
+had nothing stopped it, so it has nothing to apologize for, and the task is still its last question.
 """
 
 import re

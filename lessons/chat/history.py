@@ -12,8 +12,8 @@ from pathlib import Path
 
 import agent
 from agent import AgentError, Json
-from lessons._shared import pairing
 from lessons._shared.terminal import tell
+from lessons._shared.wire import pairing
 from lessons.chat import file
 
 _INTERRUPTED = '{"ok": false, "error": "interrupted; it may or may not have taken effect"}'

@@ -44,7 +44,7 @@ def _reader() -> Callable[[], str]:
 
 
 def _read_piped() -> str:
-    """A lone y or n was meant for an approval. And `yes |` sends them for ever."""
+    """A lone y or n was meant for an approval. And `yes |` sends them forever."""
     for count, line in enumerate(itertools.islice(sys.stdin, _MOST_SPARE_ANSWERS)):
         if line.strip().lower() not in ("y", "n"):
             return line

@@ -8,20 +8,19 @@ Behind a Compactor, a request that is too long never comes to this: it is compac
 
 import itertools
 import re
-from collections.abc import Callable
 from typing import Any
 
-from agent import AgentError, Json
-from lessons._shared.connection import guarded
-from lessons._shared.sendable import sendable
+from agent import AgentError, Ask, Json
 from lessons._shared.terminal import tell
+from lessons._shared.wire.connection import guarded
+from lessons._shared.wire.sendable import sendable
 from lessons.chat.going_on import unbroken
 
 _REFUSED = r"HTTP (400|403|413|422|451)"
 _IN_ITS_PLACE = '{"ok": false, "error": "the tool ran, but the provider refused its result"}'
 
 
-def getting_past_refusals(ask: Callable[..., Any]) -> Callable[..., Any]:
+def getting_past_refusals(ask: Ask) -> Ask:
     ask = guarded(ask)
 
     def ask_again_if_refused(messages: list[Json], **options: Any) -> Any:

@@ -8,17 +8,17 @@ servers refuse the list until you add a result for that call, such as "interrupt
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
+from agent import Ask, Json
+from lessons import demo_of
 from lessons._shared.terminal import show_answer
 from lessons.scripted import ScriptedModel
 
 
-def chat(questions: Iterable[str], ask: Callable[..., Any]) -> None:
+def chat(questions: Iterable[str], ask: Ask) -> None:
     """For a real chat, which reads your typing line by line: chat(sys.stdin, agent.connect())"""
     messages: list[Json] = []  # made once. Move this line into the loop, and the chat forgets.
     for question in questions:
@@ -62,4 +62,4 @@ def _double(messages: list[Json]) -> str:
 
 
 if __name__ == "__main__":
-    scene("chat")()
+    demo_of("chat")()

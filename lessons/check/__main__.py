@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 import agent
-from lessons import scene
+from lessons import demo_of
 from lessons._shared.terminal import run_program
-from lessons.check import report, watch
-from lessons.check.chapters import CHAPTERS, STAGES
-from lessons.check.stage import Chapter, Stage
+from lessons.check.running import report, watch
+from lessons.check.stages.chapters import CHAPTERS, STAGES
+from lessons.check.stages.stage import Chapter, Stage
 
 
 def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
@@ -21,7 +21,7 @@ def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
         for chapter in chapters:
             watch.follow(path, args.timeout, chapter)
     elif len(args.file) > 1 or not path.is_file() or args.csv or args.reports:
-        from lessons.check import table  # here, so that one stage starts sooner
+        from lessons.check.classroom import table  # here, so that one stage starts sooner
 
         return table.show(args, chapters)
     elif report.show(path, args.timeout, chapters):
@@ -120,7 +120,7 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _main(args: argparse.Namespace) -> int | None:
     if args.demo:
-        return scene("check")()
+        return demo_of("check")()
     if args.answer:
         print(_answer(STAGES[args.stage]))
     elif args.file:

@@ -174,7 +174,7 @@ def run(command: str) -> str:
     # A command gets a copy of our variables, and could print them. So leave the key out (4.2).
     environment = {name: value for name, value in os.environ.items() if not holds_key(value)}
 
-    # With a pipe in place of this file, we would wait for every program that the command starts.
+    # With a pipe in place of this file, we would wait forevery program that the command starts.
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         done = subprocess.run(
             command,

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent import Json
-from lessons._shared.sendable import STOPPED
+from lessons._shared.wire.pairing import calls_by_index
+from lessons._shared.wire.sendable import STOPPED
 from lessons.compaction.view import View, can_cut_before, fixed_size, is_failure, size
 
 STUB = 100  # the characters that stay of an old result
@@ -41,18 +42,18 @@ class Choices:
         """Return how far the summary should reach. That is `view.cut` if stubs will do."""
         for start in self._starts:
             stubbed = self._stubbed(view, start)
-            summarised = self._stubbed(replace(view, cut=self._cut_for(view, start)), start)
+            summarized = self._stubbed(replace(view, cut=self._cut_for(view, start)), start)
             if start == self._starts[-1]:  # the last resort: `fitted` will have to share the room
                 stubbed = self._with_a_quarter_for(self._unseen, stubbed)
-                summarised = replace(summarised, limits=stubbed.limits)
+                summarized = replace(summarized, limits=stubbed.limits)
 
-            saving = self._size(stubbed) - self._size(summarised)
+            saving = self._size(stubbed) - self._size(summarized)
             if self._fits(stubbed) and saving <= self._quarter:
                 return view.cut
-            if self._fits(summarised):
-                return summarised.cut
+            if self._fits(summarized):
+                return summarized.cut
         # Something else fills the budget, such as skills. A summary of little would not help.
-        return summarised.cut if saving > self._quarter / 2 else view.cut
+        return summarized.cut if saving > self._quarter / 2 else view.cut
 
     def fitted(self, view: View) -> View:
         """Return the view with as few results shortened as will do. Its summary stays as it is."""
@@ -134,13 +135,10 @@ def _first_unseen(messages: list[Json]) -> int:
 
 def _lasting_results(messages: list[Json]) -> dict[int, str]:
     """Find each loaded part of a skill, and the latest plan. The model works by these."""
-    calls: dict[str, Json] = {}
     latest: dict[str, int] = {}  # by label, so a newer result takes the place of an older
-    for index, message in enumerate(messages):
-        for call in message.get("tool_calls") or []:
-            calls[call["id"]] = call["function"]
-        call = calls.get(message.get("tool_call_id", ""))
-        if call is None or is_failure(message):
+    for index, whole_call in calls_by_index(messages).items():
+        call = whole_call["function"]
+        if is_failure(messages[index]):
             continue
         if call["name"] == "load_skill":
             latest[f"The result of load_skill {call['arguments']}"] = index

@@ -3,14 +3,13 @@
 import contextlib
 import logging
 import re
-from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
 import agent
-from agent import AgentError, Json
-from lessons._shared.connection import guarded
+from agent import AgentError, Ask, Json
 from lessons._shared.terminal import tell, warn
+from lessons._shared.wire.connection import guarded
 from lessons.compaction import summary
 from lessons.compaction.choices import Choices
 from lessons.compaction.view import View, fixed_size, is_failure, size
@@ -24,6 +23,7 @@ _TOO_LONG = r"""(?ix)
     Too\ long | HTTP\ 413 | HTTP\ 429 .* request\ too\ large
     | HTTP\ (400|422|500) .* (
         context.(length|size|window) | token\ limit | 超长
+        | no\ user\ query\ found  # Ollama has dropped the question, and qwen3.8 notices
         | (prompt|input) .{0,20} (too\ long | length | token\ count)
     )
 """
@@ -36,7 +36,7 @@ def _is_too_long(error: AgentError) -> bool:
 class Compactor:
     """An `ask` that wraps another, and sends it less. The budget is in characters of JSON."""
 
-    def __init__(self, ask: Callable[..., Any], budget: int = BUDGET) -> None:
+    def __init__(self, ask: Ask, budget: int = BUDGET) -> None:
         if budget < 1:
             raise AgentError("--budget must be 1 or more.", 2)
         ask = guarded(ask)
@@ -80,7 +80,7 @@ class Compactor:
 class _Conversation:
     """What is remembered of one list of messages, from one request to the next."""
 
-    def __init__(self, ask: Callable[..., Any]) -> None:
+    def __init__(self, ask: Ask) -> None:
         self._ask = ask
         self._view = View()
         self._history: list[Json] = []  # a copy, as it was at the last request

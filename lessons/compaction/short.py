@@ -11,7 +11,7 @@ Within one turn, drop the oldest steps. A step is a reply together with the resu
     kept:  system, question,          call 1, result 1, call 2, result 2, call 3, result 3
     sent:  system, question + a mark,                                     call 3, result 3
 
-Between turns, have the model summarise the earlier ones, and send that in their place. Keep that
+Between turns, have the model summarize the earlier ones, and send that in their place. Keep that
 summary for as long as you can, so that the server's cache stays useful:
 
     place: 0       1           2         3           4         5
@@ -25,16 +25,15 @@ keeping the plan, a summary that fails, and a chat that is reset. Here, once a t
 each step drops another and so loses the cache. The package makes a lot of room at once.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
+from agent import Ask, Json
+from lessons import demo_of
 from lessons.decorator import tool
 from lessons.scripted import ScriptedModel, call
 
-REQUEST = {"role": "user", "content": "Summarise the conversation so far, briefly."}
+REQUEST = {"role": "user", "content": "Summarize the conversation so far, briefly."}
 
 
 def size(messages: list[Json]) -> int:
@@ -63,7 +62,7 @@ def _places(role: str, messages: list[Json]) -> list[int]:
     return [place for place, message in enumerate(messages) if message["role"] == role]
 
 
-def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
+def compacting(ask: Ask, budget: int) -> Ask:
     summary: list[Json] = []
     cut = 1  # so at first all is sent: messages[0], the system prompt, and messages[1:]
 
@@ -73,12 +72,12 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
         # 1. What would we send? This is a new list: `messages` is never changed.
         request = [messages[0], *summary, *messages[cut:]]
 
-        # 2. If that is too long, summarise it, and move the cut up to the latest answer. No call is
+        # 2. If that is too long, summarize it, and move the cut up to the latest answer. No call is
         # parted from its result there, and user and assistant still take turns, as servers like.
         latest = _place_of_latest_answer(messages)
         if size(request) > budget and latest > cut:
             finished_turns = [messages[0], *summary, *messages[cut : latest + 1]]
-            summary = [_summarise(finished_turns, ask, budget)]
+            summary = [_summarize(finished_turns, ask, budget)]
             cut = latest  # so that answer is in the summary, and is still sent as well
             request = [messages[0], *summary, *messages[cut:]]
 
@@ -88,7 +87,7 @@ def compacting(ask: Callable[..., Any], budget: int) -> Callable[..., Any]:
     return ask_with_less
 
 
-def _summarise(messages: list[Json], ask: Callable[..., Any], budget: int) -> Json:
+def _summarize(messages: list[Json], ask: Ask, budget: int) -> Json:
     fitting = drop_oldest_steps(messages, budget)  # the last of these turns may be a long one
     response = ask([*fitting, REQUEST], tools=[])
     text = response["choices"][0]["message"]["content"]
@@ -104,7 +103,7 @@ def _place_of_latest_answer(messages: list[Json]) -> int:
 
 NOTICE = """
 What is kept only ever grows: it is the `messages` list. What is sent is all that the model reads.
-Past the budget, old steps are dropped or old turns are summarised, and the model forgets the rest.
+Past the budget, old steps are dropped or old turns are summarized, and the model forgets the rest.
 
 In the long turn, each call went together with its result, and a mark says that some are gone.
 
@@ -170,7 +169,7 @@ def _row(message: Json, width: int) -> str:
     return f"{message['role']:10} {text[:width]}"
 
 
-main = scene("compaction")
+main = demo_of("compaction")
 
 if __name__ == "__main__":
     main()

@@ -1,24 +1,20 @@
-"""Have the model summarise the older messages, in requests that keep to the budget too."""
+"""Have the model summarize the older messages, in requests that keep to the budget too."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import AgentError, Ask, Json
 from lessons.compaction.choices import STUB, share
 from lessons.compaction.view import View, can_cut_before, fixed_size, size
 
 REQUEST = (
-    "Summarise the conversation so far, briefly, for your own later use. Keep the facts, numbers, "
+    "Summarize the conversation so far, briefly, for your own later use. Keep the facts, numbers, "
     "names, file paths, URLs, decisions and open tasks. Call no tool. Reply with the summary alone."
 )
 _QUESTION = {"role": "user", "content": REQUEST}
 
 
-def extended(
-    view: View, messages: list[Json], goal: int, ask: Callable[..., Any], budget: int
-) -> View:
+def extended(view: View, messages: list[Json], goal: int, ask: Ask, budget: int) -> View:
     """Make one request, and return a view whose summary reaches `goal`, or is nearer to it."""
     end = _end_of_batch(view, messages, goal, budget)
     older = [*messages[:end], _QUESTION]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import agent
 from agent import Json, hide_keys
-from lessons._shared.sendable import sendable
+from lessons._shared.wire.sendable import sendable
 
 _NOTE = " [The rest was left out to fit the context. Ask for a smaller part if you need it.]"
 

@@ -16,12 +16,11 @@ This file runs one case and judges it. __main__.py does that for each, and count
 """
 
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import agent
-from agent import AgentError, Json
-from lessons._shared.usage import read_usage
+from agent import AgentError, Ask, Json
+from lessons._shared.wire.usage import read_usage
 
 # The errors that count against the model, in agent.py's words. Any other, such as a refused key or
 # a server that is down, says nothing about the model, and a score that held it would be false.
@@ -30,7 +29,7 @@ _THE_MODELS_FAULT = "|".join(
         r"\ANo answer",  # it went on until the cap, sent nothing, or left a call as text
         r"(?i:truncated \([^)]*(length|token|filter|sensitive|safety|malformed))",
         r"pars(e|ing) (tool|function|input at)|tool_use_failed|invalid tool call",  # a bad call
-        r"context.(length|size|window)|\AToo long",  # it filled its context
+        r"context.(length|size|window)|\AToo long|no user query found",  # it filled its context
     ]
 )
 
@@ -41,7 +40,7 @@ class Run(NamedTuple):
     tokens: int | None  # some servers do not count
 
 
-def run_case(case: Json, ask: Callable[..., Any], system: str, **options: Any) -> Run:
+def run_case(case: Json, ask: Ask, system: str, **options: Any) -> Run:
     """Put one question to a fresh agent, and judge the run."""
     messages = [{"role": "system", "content": system}]
     costs = []  # the tokens of each request, or 0 if the server did not count

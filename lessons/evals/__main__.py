@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import agent
-from lessons import scene
+from lessons import demo_of
 from lessons._shared import own_tools
-from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.safety.consent import failing_if_unanswered
 from lessons._shared.terminal import run_program
 from lessons.evals import Run, demo, run_case, table
 from lessons.evals.cases import load
@@ -73,5 +73,5 @@ def _evaluate(args: argparse.Namespace) -> int:
 if __name__ == "__main__":
     arguments = _parse_arguments()
     if arguments.demo and not arguments.file:
-        sys.exit(run_program(scene("evals")))
+        sys.exit(run_program(demo_of("evals")))
     sys.exit(run_program(lambda: _evaluate(arguments)))

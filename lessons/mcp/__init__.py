@@ -21,7 +21,8 @@ from pathlib import Path
 
 import agent
 from agent import AgentError, Json
-from lessons._shared import consent
+from lessons._shared.safety import consent
+from lessons._shared.tables import temporary_tools
 from lessons.mcp import bridge, config, names, results
 
 
@@ -63,23 +64,18 @@ def _describe(tool: names.Tool, arguments: Json) -> str:
 @contextlib.contextmanager
 def _using(file: config.File, args: argparse.Namespace) -> Iterator[None]:
     """Start the servers, and keep their tools in the tables until the `with` block ends."""
-    from lessons.decorator import remove_tool  # only now, because pydantic is slow to import
-
     with bridge.running(file.usable, args.mcp_timeout) as servers:
         absent = set(file.names) - {server.name for server in servers}
         tools = names.name_tools(servers)
         trusted = names.pick(tools, args.mcp_trust, "--mcp-trust", absent)
-        if args.mcp_tool:  # you pay for every schema at every step
+        if args.mcp_tool:  # you pay forevery schema at every step
             tools = names.pick(tools, args.mcp_tool, "--mcp-tool", absent)
         names.check_unique(tools)
-        consent.ask_before_searches()  # a server's results may be private
-        try:
+        with temporary_tools():
+            consent.ask_before_searches()  # a server's results may be private
             for tool in tools:
                 _register(tool, trusted=tool in trusted)
             yield  # the caller's `with` block runs here
-        finally:
-            for tool in tools:
-                remove_tool(tool.name)
 
 
 def connected(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:

@@ -1,6 +1,6 @@
 """Stand between the SDK and a server: `python launch.py COMMAND ARGUMENT ...`.
 
-The SDK would read one line for ever, and would leave running what a server has started. So this
+The SDK would read one line forever, and would leave running what a server has started. So this
 passes on lines up to a limit, and ends with the server's whole process group. (On Windows, the SDK
 sees to that.) It runs as a script, without the project or any library on its path.
 """

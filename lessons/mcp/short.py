@@ -37,8 +37,8 @@ from typing import Any
 
 import agent
 from agent import Json
-from lessons import scene
-from lessons._scenes import heading, say
+from lessons import demo_of
+from lessons._demos import heading, say
 from lessons._shared.terminal import run_program
 from lessons.mcp.messages import not_installed
 from lessons.scripted import ScriptedModel, call
@@ -138,4 +138,4 @@ def play() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(run_program(scene("mcp")))
+    sys.exit(run_program(demo_of("mcp")))

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import agent
-from lessons._shared.keys import STAND_IN
+from lessons._shared.safety.keys import PLACEHOLDER
 
 _BRACED = r"\$\{(?P<inside>([^{}]|\{[^{}]*\})*)\}"  # a default may hold braces of its own
 _BARE = r"(?<!\S)\$(?P<bare>[A-Z_][A-Z0-9_]*)(?!\S)"  # a whole word, so that pa$SWORD is left alone
@@ -75,4 +75,4 @@ def _project_of(file: Path) -> Path:
 
 def _holds_a_key(value: str) -> bool:
     """Under any name, and as any part, such as of a URL."""
-    return STAND_IN in agent.printable(f"{value} {unquote(value)}")
+    return PLACEHOLDER in agent.printable(f"{value} {unquote(value)}")

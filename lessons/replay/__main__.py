@@ -9,11 +9,12 @@ from typing import Any
 
 import agent
 from agent import AgentError
-from lessons import scene
+from lessons import demo_of
 from lessons._shared import own_tools
-from lessons._shared.connection import settings_of
-from lessons._shared.consent import failing_if_unanswered
+from lessons._shared.safety.consent import failing_if_unanswered
+from lessons._shared.safety.lock import locked
 from lessons._shared.terminal import run_program
+from lessons._shared.wire.connection import settings_of
 from lessons.replay import file
 from lessons.replay.play import play
 from lessons.replay.record import record
@@ -71,7 +72,7 @@ def _start_playing() -> int:
         parser.error("give either a recording or --demo")
 
     if args.demo:
-        return run_program(scene("replay"))
+        return run_program(demo_of("replay"))
     if args.file is None:
         return run_program(_list_shipped)
     shipped = args.file in _SHIPPED and not Path(args.file).is_file()
@@ -94,11 +95,12 @@ def _start_recording() -> int:
 
 @failing_if_unanswered()
 def _record(question: str, ask: Any, args: argparse.Namespace) -> None:
-    if os.path.lexists(args.record):
-        raise AgentError(f"{args.record} exists already. Delete it, or record to another name.", 2)
-    prompt, tools = own_tools.load(args)
-    model = "scripted demo" if args.demo else settings_of(ask)[1]
-    record(args.record, question, ask, model, tools, args.max_steps, prompt)
+    with locked(args.record, "Record to another name."):
+        if os.path.lexists(args.record):
+            raise AgentError(f"{args.record} exists already. Delete it, or use another name.", 2)
+        prompt, tools = own_tools.load(args)
+        model = "scripted demo" if args.demo else settings_of(ask)[1]
+        record(args.record, question, ask, model, tools, args.max_steps, prompt)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import json
 import agent
 from agent import Json
 from lessons._shared import json_file
+from lessons._shared.wire.pairing import calls_by_index
 
 
 class Requests:
@@ -53,16 +54,16 @@ def _as_lines(request: Json, varying: set[str]) -> list[str]:
     # Work on a copy, just as a file would hold it.
     request = json.loads(json_file.as_text(request, default=str))
 
+    messages = request["messages"]
+    for index, call in calls_by_index(messages).items():
+        succeeded = str(messages[index]["content"]).startswith('{"ok": true')
+        if succeeded and call["function"]["name"] in varying:
+            messages[index]["content"] = "(a result that varies)"
+
     # Ids are left out, since the loop makes up a random one for a call that has none.
-    names = {}
-    for message in request["messages"]:
+    for message in messages:
+        message.pop("tool_call_id", None)
         for call in message.get("tool_calls") or []:
-            call_id = call.pop("id")
-            names[call_id] = call["function"]["name"]
-        if message["role"] == "tool":
-            call_id = message.pop("tool_call_id")
-            succeeded = str(message["content"]).startswith('{"ok": true')
-            if succeeded and names.get(call_id) in varying:
-                message["content"] = "(a result that varies)"
+            del call["id"]
 
     return json_file.as_text(request, sort_keys=True).split("\n")

@@ -8,7 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 import agent
 from agent import AgentError, Json
-from lessons._shared import json_file, pairing
+from lessons._shared import json_file
+from lessons._shared.wire import pairing
+from lessons._shared.wire.shapes import well_formed
 
 VERSION = 1
 
@@ -85,6 +87,6 @@ def _check_version(path: Path, recording: Any) -> None:
 def _check_messages(messages: list[Any]) -> None:
     match messages:
         case [{"role": "system", "content": str()}, {"role": "user", "content": str()}, *_]:
-            pairing.unanswered(messages)  # an interrupted run may leave calls open
+            pairing.unanswered(well_formed(messages))  # an interrupted run may leave calls open
         case _:
             raise ValueError('"messages" must start with a system prompt and a question')

@@ -9,6 +9,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import show_answer, tell
 from lessons.replay import compare, file
 
@@ -18,10 +19,10 @@ def play(path: Path, pause: bool) -> None:
     recording = file.load(path)
     ending = recording["ending"]
     agent.trace(f"Playing a recording of {recording['model']}: no model is asked, and no tool runs")
-    _register_instead(recording["tools"])
 
     try:
-        answer = _run(recording, pause)
+        with temporary_tools(lambda: _register_instead(recording["tools"])):
+            answer = _run(recording, pause)
     except AssertionError as difference:
         raise file.damaged(path, f"its parts disagree.\n{difference}") from None
     except AgentError as error:

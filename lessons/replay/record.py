@@ -1,11 +1,10 @@
 """Recording is an `ask` around the real one, which keeps each response."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Json
+from agent import AgentError, Ask, Json
 from lessons._shared.terminal import show_answer
 from lessons.replay import file
 
@@ -13,7 +12,7 @@ from lessons.replay import file
 def record(
     path: Path,
     question: str,
-    ask: Callable[..., Any],
+    ask: Ask,
     model: str,
     tools: list[str],
     max_steps: int,

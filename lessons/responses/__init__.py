@@ -11,23 +11,22 @@ Read short.py, which holds the whole idea. The rest is for real use: outgoing.py
 translate, and refused.py lets a saved chat go on after a change of model or key.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import agent
-from agent import Json
-from lessons._shared.connection import check_fits, is_connection, is_ollama, sending_with
+from agent import Ask, Json
+from lessons._shared.wire.connection import check_fits, is_connection, is_ollama, sending_with
 from lessons.responses import incoming, outgoing
 from lessons.responses.refused import Refused
 
 
-def connect(model: str | None = None) -> Callable[..., Any]:
+def connect(model: str | None = None) -> Ask:
     """Do what `agent.connect` does, but return an `ask` that uses the Responses API."""
     return translating(agent.connect(model))
 
 
-def translating(ask: Callable[..., Any]) -> Callable[..., Any]:
+def translating(ask: Ask) -> Ask:
     """Switch what `agent.connect` returned to the Responses API. Do this before you wrap it.
 
     Any other `ask`, such as a scripted model, has no request to translate, and is left as it is.

@@ -2,7 +2,7 @@
 
 import agent
 from agent import Json, without_nulls
-from lessons._shared.connection import ITEMS
+from lessons._shared.wire.connection import ITEMS
 
 
 def from_response(response: Json, token_limit: int | None = None) -> Json:

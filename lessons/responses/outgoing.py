@@ -1,7 +1,7 @@
 """On the way out: turn our messages and schemas into what the Responses API takes."""
 
 from agent import Json
-from lessons._shared.connection import ITEMS
+from lessons._shared.wire.connection import ITEMS
 
 
 def to_tool(schema: Json) -> Json:

@@ -9,8 +9,8 @@ import re
 
 import agent
 from agent import Json
-from lessons._shared.connection import ITEMS
 from lessons._shared.terminal import tell
+from lessons._shared.wire.connection import ITEMS
 from lessons.responses.outgoing import saved_items
 
 _REFUSALS = [

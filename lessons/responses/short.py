@@ -25,8 +25,8 @@ import openai
 
 import agent
 from agent import Json
-from lessons import scene
-from lessons._shared.server import Raw, serve
+from lessons import demo_of
+from lessons._shared.mock.server import Raw, serve
 
 
 def answer(question: str, client: Any, model: str) -> str:
@@ -121,4 +121,4 @@ def _show(title: str, items: list[Json]) -> None:
 
 
 if __name__ == "__main__":
-    scene("responses")()
+    demo_of("responses")()

@@ -13,20 +13,20 @@ So here, deltas.py reads the stream and fragments.py adds it up. Showing it is l
 """
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import agent
-from agent import Json
-from lessons import scene
-from lessons._shared.connection import guarded
+from agent import Ask, Json, RunCalls
+from lessons import demo_of
+from lessons._shared.wire.connection import guarded
 from lessons.streaming.deltas import Deltas
 from lessons.streaming.fragments import Reply
 from lessons.streaming.printer import Printer
 from lessons.streaming.thinking import Thinking
 
 
-def streamed(ask: Callable[..., Any], observe: Callable[[str, Any], None]) -> Callable[..., Json]:
+def streamed(ask: Ask, observe: Callable[[str, Any], None]) -> Ask:
     """Return an `ask` that reports each piece as it comes, and then returns the whole response."""
     ask = guarded(ask)  # Ollama is asked first whether the request fits
 
@@ -41,14 +41,14 @@ def stream_agent(
     observe: Callable[[str, Any], None],
     *,
     model: str | None = None,
-    ask: Callable[..., Any] | None = None,
-    run_calls: Callable[[list[Json]], Iterable[str]] = agent.run_in_turn,
+    ask: Ask | None = None,
+    run_calls: RunCalls = agent.run_in_turn,
     **options: Any,
 ) -> str:
     """Do what `run_agent` does, and call `observe(kind, data)` as each thing happens.
 
     While a reply comes: "reasoning", "text", "fragment". Once it is whole: "reply", every "call",
-    every "result". Last of all, one "end" or "error". docs/kit/streaming.md has the data.
+    every "result". Last of all, one "end" or "error". docs/reference/streaming.md has the data.
     """
 
     def run_observed(calls: list[Json]) -> Iterator[str]:
@@ -91,10 +91,10 @@ def _gather(stream: Any, observe: Callable[[str, Any], None]) -> Json:
     return {**deltas.fields, "choices": [choice]}
 
 
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     stream_agent(question, Printer(), ask=ask, max_steps=args.max_steps)
 
 
-def _main() -> int:
+def main() -> int:
     parser = argparse.ArgumentParser(description="Stream an answer.")
-    return agent.main(run=_run, parser=parser, demo=scene("streaming"))
+    return agent.main(run=_run, parser=parser, demo=demo_of("streaming"))

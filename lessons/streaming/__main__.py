@@ -1,5 +1,5 @@
 import sys
 
-from lessons.streaming import _main
+from lessons.streaming import main
 
-sys.exit(_main())
+sys.exit(main())

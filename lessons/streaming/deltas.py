@@ -10,7 +10,7 @@ from typing import Any
 
 import agent
 from agent import AgentError, Json, without_nulls
-from lessons._shared.chunks import DONE, read_chunks
+from lessons.streaming.chunks import DONE, read_chunks
 
 
 class Deltas:

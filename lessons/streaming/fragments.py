@@ -16,6 +16,7 @@ from agent import Json
 
 # Text that comes in pieces. Any other string that arrives twice over is a repeat, not a piece.
 _TEXT = {"content", "reasoning_content", "reasoning", "refusal", "arguments", "text", "summary"}
+_NOT_FIELDS = {"role", "tool_calls", "channel"}  # Groq sends a channel, and refuses it coming back
 
 
 class _Pieces(list[str]):
@@ -31,7 +32,7 @@ class Reply:
         self._by_index: Json = {}  # an index is a label, not a position: it may start at 1
 
     def add(self, delta: Json) -> None:
-        fields = {key: value for key, value in delta.items() if key not in ("role", "tool_calls")}
+        fields = {key: value for key, value in delta.items() if key not in _NOT_FIELDS}
         _merge(self._fields, fields)
         for fragment in delta.get("tool_calls") or []:
             self._add_fragment(dict(fragment))

@@ -9,7 +9,7 @@ from typing import Any
 
 import agent
 from agent import hide_keys
-from lessons._shared.keys import key_at_end
+from lessons._shared.safety.keys import key_at_end
 from lessons._shared.terminal import paint
 
 

@@ -15,8 +15,8 @@ from typing import Any
 
 import agent
 from agent import Json
-from lessons import scene
-from lessons._shared.server import Raw, serve
+from lessons import demo_of
+from lessons._shared.mock.server import Raw, serve
 
 
 def answer(question: str, client: Any, model: str) -> str:
@@ -106,4 +106,4 @@ def _slowly(deltas: list[Json]) -> Iterator[bytes]:
 
 
 if __name__ == "__main__":
-    scene("streaming")()
+    demo_of("streaming")()

@@ -4,7 +4,7 @@ Problem: whatever the model reads can steer it (see failures.py), so a prompt pr
 Idea:    least privilege. Each power is off until a flag turns it on, and a tool that is off is not
          registered: the model is not offered it, and cannot run it by guessing its name.
 Try:     python -m lessons.workspace --demo        (no key; it plays short.py)
-         python -m lessons.workspace --root . "Summarise README.md, and save that as notes.txt"
+         python -m lessons.workspace --root . "Summarize README.md, and save that as notes.txt"
 Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write --confirm.
 
 The tools are in files.py, search.py, shell.py and web.py. Behind them, fence.py decides which paths
@@ -19,10 +19,10 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError
-from lessons import scene
-from lessons._shared.consent import ask_before_searches, failing_if_unanswered
-from lessons._shared.project import refuse_the_home_folder
+from agent import AgentError, Ask
+from lessons import demo_of
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
+from lessons._shared.safety.project import refuse_the_home_folder
 from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import remove_tool, tool
 from lessons.workspace.changes import Changes
@@ -62,14 +62,14 @@ def _choose_tools(args: argparse.Namespace, changes: Changes) -> list[Callable[.
 
     refuse_the_home_folder(args.root)
     fence = Fence(args.root, args.allow, args.deny)
-    fence._check_denied_places()
+    fence.check_denied_places()
 
     files = Files(fence, changes)
     functions += [files.list_dir, files.read_file, *_search_tools(fence)]
     if args.write:
         functions += [files.write_file, files.edit_file, files.replace_text]
     if args.shell:
-        functions.append(Shell(fence.root, args.timeout, on_run=changes._note_command).run_command)
+        functions.append(Shell(fence.root, args.timeout, on_run=changes.note_command).run_command)
     return functions
 
 
@@ -107,14 +107,14 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 
 @failing_if_unanswered()
-def _run(question: str, ask: Callable[..., Any], args: argparse.Namespace) -> None:
+def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:
     changes = register(args)
     run_calls = changes.watch(agent.run_in_turn)  # tells the file tools where each reply begins
     answer = agent.run_agent(question, ask=ask, run_calls=run_calls, max_steps=args.max_steps)
     show_answer(answer)
 
 
-def _main() -> int:
+def main() -> int:
     parser = argparse.ArgumentParser(description="Answer a question, with the workspace tools.")
     add_flags(parser)
-    return agent.main(run=_run, parser=parser, demo=scene("workspace"))
+    return agent.main(run=_run, parser=parser, demo=demo_of("workspace"))

@@ -1,5 +1,5 @@
 import sys
 
-from lessons.workspace import _main
+from lessons.workspace import main
 
-sys.exit(_main())
+sys.exit(main())

@@ -9,23 +9,22 @@ Watch:   the diff and the question. Answer y, then type /undo.
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import agent
-from agent import Json
-from lessons._shared.atomic import write_atomically
-from lessons._shared.consent import require, visible
-from lessons._shared.project import save
-from lessons._shared.steering import steers_the_agent
+from agent import Ask, Json, RunCalls
+from lessons._shared.safety.atomic import write_atomically
+from lessons._shared.safety.consent import require, visible
+from lessons._shared.safety.project import save
+from lessons._shared.safety.steering import steers_the_agent
 from lessons._shared.terminal import tell
-from lessons.workspace.diff import _diff
-from lessons.workspace.numbering import _Seen
+from lessons.workspace.diff import make_diff
+from lessons.workspace.numbering import Seen
 
 _IS_CUT = "PART OF THIS IS NOT SHOWN. Write it all the same?"
-_RunCalls = Callable[[list[Json]], Iterable[str]]
 
 
 @dataclass
@@ -46,7 +45,7 @@ class Changes:
         self._turn = 0
         self._turn_of_writes = 0
         self._turn_of_command = -1
-        self._readers: list[_Seen] = []  # one for each Files
+        self.readers: list[Seen] = []  # one for each Files
         self._sent: list[object] | None = None
 
     def begin_turn(self) -> None:
@@ -55,20 +54,20 @@ class Changes:
 
     def catch_up(self, messages: list[Json]) -> None:
         """Call this too, if the chat may have been reset."""
-        for seen in self._readers:
+        for seen in self.readers:
             seen.note_history(messages)
 
-    def watch(self, run_calls: _RunCalls) -> _RunCalls:
+    def watch(self, run_calls: RunCalls) -> RunCalls:
         """Wrap a `run_calls`, so that the file tools know which calls came in one reply."""
 
         def run_one_reply(calls: list[Json]) -> Iterable[str]:
-            for seen in self._readers:
+            for seen in self.readers:
                 seen.begin_reply(self._sent)
             return run_calls(calls)
 
         return run_one_reply
 
-    def watch_requests(self, ask: Callable[..., Any]) -> Callable[..., Any]:
+    def watch_requests(self, ask: Ask) -> Ask:
         """Wrap the innermost `ask` too, so that a read counts only if it was really sent.
 
         Compaction may cut one, and a helper's goes to the helper alone.
@@ -95,16 +94,16 @@ class Changes:
                 report.append(f"Could not put back {change.name!r}: {error}")
         return agent.printable("\n".join(reversed(report)))
 
-    def _note_command(self) -> None:
+    def note_command(self) -> None:
         self._turn_of_command = self._turn
 
-    def _write(self, path: Path, name: str, after: bytes) -> None:
+    def write(self, path: Path, name: str, after: bytes) -> None:
         before = path.read_bytes() if path.exists() else None
         if after == before:
             return tell(f"No change to {visible(name)}")
 
         confirm = self._confirm or steers_the_agent(path)  # such as AGENTS.md
-        diff, is_cut = _diff(name, before, after, max_rows=1000 if confirm else 60)
+        diff, is_cut = make_diff(name, before, after, max_rows=1000 if confirm else 60)
         if confirm:
             require(diff, _IS_CUT if is_cut else "Write it?")
             if not _still_holds(path, before):

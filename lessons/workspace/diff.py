@@ -5,14 +5,14 @@ import io
 from collections.abc import Iterator
 
 import agent
-from lessons._shared.consent import visible
-from lessons.workspace.lines import _same_at_start
+from lessons._shared.safety.consent import visible
+from lessons.workspace.lines import same_at_start
 
 _MAX_WIDTH = 400  # characters in a row
 _WINDOW = 500  # lines that are compared at a time
 
 
-def _diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> tuple[str, bool]:
+def make_diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> tuple[str, bool]:
     """Return the diff, and whether any of it was cut."""
     rows = [f"--- {'(no file)' if before is None else name}", f"+++ {name}"]
     before = before or b""
@@ -74,8 +74,8 @@ class _Matcher(difflib.SequenceMatcher[str]):
         self._new = new
 
     def get_matching_blocks(self) -> list[difflib.Match]:
-        head = _same_at_start(self._old, self._new)
-        tail = _same_at_start(self._old[head:][::-1], self._new[head:][::-1])
+        head = same_at_start(self._old, self._new)
+        tail = same_at_start(self._old[head:][::-1], self._new[head:][::-1])
         old = self._old[: len(self._old) - tail]
         new = self._new[: len(self._new) - tail]
 

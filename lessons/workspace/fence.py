@@ -13,8 +13,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from lessons._shared.project import is_closed, plain_name, real_path
-from lessons.workspace.patterns import _folded, _has_wildcard, _is_bare, _Pattern
+from lessons._shared.safety.project import inside, is_closed, plain_name, real_path
+from lessons.workspace.patterns import Pattern, folded, has_wildcard, is_bare
 
 
 class Fence:
@@ -22,11 +22,11 @@ class Fence:
 
     def __init__(self, root: Path, allow: Sequence[str] = (), deny: Sequence[str] = ()) -> None:
         self.root = Path(os.path.realpath(root))
-        self._allowed = [self.root] + [real_path(self.root / path) for path in allow]
+        self._allowed = [real_path(self.root / path) for path in allow]
         # A file can really be called [id].js, so a pattern counts as a plain path too.
         self._denied = {path: real_path(self.root / path) for path in deny}
-        patterns = [path for path in deny if _has_wildcard(path) or _is_bare(path)]
-        self._patterns = {path: _Pattern(self.root, path) for path in patterns}
+        patterns = [path for path in deny if has_wildcard(path) or is_bare(path)]
+        self._patterns = {path: Pattern(self.root, path) for path in patterns}
 
         # In a folder that is open, only such a name can be denied.
         names = [re.escape(place.name.casefold()) for place in self._denied.values()]
@@ -35,20 +35,12 @@ class Fence:
 
     def check(self, path: str) -> Path:
         """Return where the path really leads, or raise PermissionError."""
-        real = real_path(self.root / path)
-        if not any(real.is_relative_to(place) for place in self._allowed):
-            raise PermissionError(f"{path} is outside the workspace")
-
-        # A link called key.pem or .env is closed too, whatever its target is called.
-        written = self.root / path
-        if self._denies(written):
+        real = inside(path, self.root, self._allowed)
+        if self.denies(self.root / path):
             raise PermissionError(f"{path} is denied by --deny")
-        if real not in self._allowed:
-            if self._is_private(real) or self._is_private(written):
-                raise PermissionError(f"{path} is denied: credentials, .env and .git are private")
         return real
 
-    def _opens(self, entry: os.DirEntry[str]) -> bool:
+    def opens(self, entry: os.DirEntry[str]) -> bool:
         """Judge an entry of an open folder. `check` is slow, and most need only a look."""
         name = entry.name.casefold()
         may_be_denied = self._suspect(name) or self._suspect(plain_name(name))
@@ -59,29 +51,22 @@ class Fence:
                 return False
         return True
 
-    def _denies(self, path: Path) -> bool:
+    def denies(self, path: Path) -> bool:
         """Does --deny close this path, as it is written or where it leads?"""
         for each in map(Path, {os.path.abspath(path), os.path.realpath(path)}):
-            if any(_folded(each).is_relative_to(_folded(place)) for place in self._denied.values()):
+            if any(folded(each).is_relative_to(folded(place)) for place in self._denied.values()):
                 return True
             if any(pattern.matches(each) for pattern in self._patterns.values()):
                 return True
         return False
 
-    def _is_private(self, path: Path) -> bool:
-        # Look only below the nearest allowed place, so that --allow .git opens it.
-        for place in path.parents:
-            if place in self._allowed:
-                return any(map(is_closed, path.relative_to(place).parts))
-        return False
-
-    def _check_denied_places(self) -> None:
+    def check_denied_places(self) -> None:
         """A mistyped --deny would protect nothing."""
         for path, place in self._denied.items():
             readings = [place]
-            if _has_wildcard(path):
+            if has_wildcard(path):
                 readings = self._patterns[path].folders
-            elif _is_bare(path) and not os.path.exists(place):
+            elif is_bare(path) and not os.path.exists(place):
                 readings += itertools.islice(self.root.rglob(Path(path).name), 1)
             if not any(os.path.exists(reading) for reading in readings):
                 advice = "Relative paths start at the root"

@@ -10,13 +10,13 @@ import httpx2
 
 import agent
 from agent import Json
-from lessons._shared.keys import key_at_end
+from lessons._shared.safety.keys import key_at_end
 
 _MAX_BODY = 20_000  # bytes, after decompression
 _MAX_HEADERS = 4000  # characters
 
 
-def _fetch(
+def fetch(
     method: str, url: httpx2.URL, headers: dict[str, str], body: str | None, deadline: float
 ) -> tuple[Json, str | None]:
     """Return the result for the model, and where the response redirects to, if it does."""

@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from agent import hide_keys
-from lessons._shared.project import MAX_BYTES, check_stand_in, read_text
+from lessons._shared.safety.editing import replace_once
+from lessons._shared.safety.project import MAX_BYTES, read_exactly
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
-from lessons.workspace.lines import _in_the_style_of, _read_lines, _replace_once, _splice
-from lessons.workspace.numbering import _fingerprint, _Seen
+from lessons.workspace.lines import in_the_style_of, read_lines, splice
+from lessons.workspace.numbering import Seen, fingerprint_of
 
 _MAX_ENTRIES = 500
 
@@ -30,8 +30,8 @@ class Files:
     def __init__(self, fence: Fence, changes: Changes | None = None) -> None:
         self._fence = fence
         self._changes = changes or Changes()
-        self._seen = _Seen()
-        self._changes._readers.append(self._seen)
+        self._seen = Seen()
+        self._changes.readers.append(self._seen)
 
     def list_dir(self, path: str = ".") -> list[str]:
         """List a folder; "." is the workspace. The names of folders end in a slash."""
@@ -58,10 +58,10 @@ class Files:
             raise ValueError("lines and columns count from 1; end_line cannot be before start_line")
         real = self._file(path)
         can_change = real.stat().st_size <= MAX_BYTES
-        fingerprint = _fingerprint(real.read_bytes() if can_change else b"")
+        fingerprint = fingerprint_of(real.read_bytes() if can_change else b"")
         try:
             with real.open(encoding="utf-8-sig") as file:
-                text, stop = _read_lines(file, start_line, start_column, end)
+                text, stop = read_lines(file, start_line, start_column, end)
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text; the user can save it as UTF-8") from None
         self._seen.note_read(real, fingerprint, ((start_line, start_column), stop), text)
@@ -75,7 +75,7 @@ class Files:
             _, bom, body = self._load(path)
             old = bom + body
             self._seen.check_whole(real, old)
-            data = _in_the_style_of(old, data)
+            data = in_the_style_of(old, data)
         self._write(real, path, data)
         self._seen.note_write(real, data)
         return f"wrote {len(data)} bytes to {path}"
@@ -89,15 +89,8 @@ class Files:
         """
         if not old:
             raise ValueError("old is empty; give the text to replace")
-        if old == new:
-            raise ValueError("old and new are the same, so nothing would change")
         real, bom, body = self._load(path)
-
-        # First try it on the text as the model sees it, so that no match can lie inside a key.
-        check_stand_in(body, old.encode())
-        _replace_once(hide_keys(body.decode()).encode(), hide_keys(old), "")
-
-        changed, line = _replace_once(body, old, new)
+        changed, line = replace_once(body, old, new)
         self._write(real, path, bom + changed)
         self._seen.note_edit(real, bom + body, bom + changed, line)
         return f"replaced the text at line {line} of {path}"
@@ -131,7 +124,7 @@ class Files:
             raise ValueError(f"those lines are not in {path}, which has {len(lines)}")
         self._seen.check_lines(real, bom + body, start_line, end_line)
 
-        lines = _splice(lines, start_line - 1, stop, content.encode().splitlines())
+        lines = splice(lines, start_line - 1, stop, content.encode().splitlines())
         changed = b"".join(lines)
         self._write(real, path, bom + changed)
         self._seen.note_edit(real, bom + body, bom + changed, start_line)
@@ -143,13 +136,12 @@ class Files:
         name = (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
         if real != Path(os.path.normpath(root / path)):
             name += f" (through the link {path})"
-        self._changes._write(real, name, data)
+        self._changes.write(real, name, data)
 
     def _load(self, path: str) -> tuple[Path, bytes, bytes]:
         """Return where a text file is, its byte order mark if it has one, and the rest of it."""
         real = self._file(path)
-        read_text(real)  # raises if it is too large, or is not text
-        data = real.read_bytes()
+        data = read_exactly(real)
         bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         return real, bom, data.removeprefix(bom)
 
@@ -161,5 +153,5 @@ class Files:
 
     def _names(self, folder: Path) -> Iterator[str]:
         with os.scandir(folder) as entries:
-            for entry in filter(self._fence._opens, entries):  # what is closed is not shown
+            for entry in filter(self._fence.opens, entries):  # what is closed is not shown
                 yield f"{entry.name}/" if os.path.isdir(entry) else entry.name

@@ -9,17 +9,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from lessons._shared.keys import key_at_end, key_at_start
+from lessons._shared.safety.editing import ending_near, ending_of
+from lessons._shared.safety.keys import key_at_end, key_at_start
 
 _MAX_READ = 20_000  # characters
-_ANY_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never half of a CRLF
 
 _Place = tuple[float, int]  # a line and a column
-_Span = tuple[_Place, _Place]  # from the one, up to the other
-_END: _Place = (math.inf, 1)
+Span = tuple[_Place, _Place]  # from the one, up to the other
+END: _Place = (math.inf, 1)
 
 
-def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple[str, _Place]:
+def read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple[str, _Place]:
     """Return numbered lines, up to the limit, and the place where they stop."""
     text = ""
     number = 0
@@ -56,7 +56,7 @@ def _read_lines(file: TextIO, start: int, start_column: int, end: float) -> tupl
         raise ValueError(f"the file has only {number} lines")
     if start_column > 1 and not text:
         raise ValueError(f"line {start} ends before column {start_column}")
-    return text, _END
+    return text, END
 
 
 def _pieces(file: TextIO) -> Iterator[tuple[int, int, str]]:
@@ -71,13 +71,13 @@ def _pieces(file: TextIO) -> Iterator[tuple[int, int, str]]:
             column = 1
 
 
-def _splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[bytes]:
+def splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[bytes]:
     """Put `new` in place of lines[first:stop], with the line ending of the lines around it."""
-    ending = _ending_near(lines, first)
+    ending = ending_near(lines, first)
     lines = list(lines)
 
     # If the last line has no ending, lend it one, and take that back afterwards.
-    lent = bool(lines) and not _ending(lines[-1])
+    lent = bool(lines) and not ending_of(lines[-1])
     if lent:
         lines[-1] += ending
     lines[first:stop] = [line + ending for line in new]
@@ -86,32 +86,7 @@ def _splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list
     return lines
 
 
-def _replace_once(data: bytes, old: str, new: str) -> tuple[bytes, int]:
-    """Replace the only `old`. Return the result, and the number of the line where `old` began."""
-    old_lines = re.split(_ANY_ENDING, old.encode())
-    pattern = re.compile(_ANY_ENDING.join(map(re.escape, old_lines)))
-    found = pattern.search(data)
-    if not found:
-        raise ValueError("old is not in the file; copy it exactly, without the line numbers")
-    number = _line_of(found)
-
-    again = pattern.search(data, found.start() + 1)  # a second match may overlap the first
-    if again:
-        raise ValueError(
-            f"old matches more than once, first in lines {number} and {_line_of(again)}; "
-            "include more of the text around it"
-        )
-
-    ending = _ending_near(data.splitlines(keepends=True), number - 1)
-    middle = re.sub(_ANY_ENDING, ending, new.encode())
-    return data[: found.start()] + middle + data[found.end() :], number
-
-
-def _line_of(found: re.Match[bytes]) -> int:
-    return len(found.string[: found.start() + 1].splitlines())
-
-
-def _in_the_style_of(old: bytes, new: bytes) -> bytes:
+def in_the_style_of(old: bytes, new: bytes) -> bytes:
     """Give a file's new text the two things that the model cannot see in the old: CRLF, a BOM."""
     if 2 * old.count(b"\r\n") > old.count(b"\n"):
         new = re.sub(rb"\r?\n", b"\r\n", new)
@@ -120,18 +95,7 @@ def _in_the_style_of(old: bytes, new: bytes) -> bytes:
     return new
 
 
-def _ending_near(lines: list[bytes], index: int) -> bytes:
-    for line in lines[index : index + 1] + lines[:1]:
-        if _ending(line):
-            return _ending(line)
-    return b"\n"
-
-
-def _ending(line: bytes) -> bytes:
-    return line.removeprefix(line.rstrip(b"\r\n"))
-
-
-def _same_at_start(one: Sequence[object], other: Sequence[object]) -> int:
+def same_at_start(one: Sequence[object], other: Sequence[object]) -> int:
     """Count the items before the first difference."""
     count = 0
     for a, b in zip(one, other, strict=False):

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import agent
 from agent import Json
-from lessons.workspace.lines import _END, _Span
+from lessons.workspace.lines import END, Span
 
-_WHOLE: _Span = ((1, 1), _END)
+_WHOLE: Span = ((1, 1), END)
 
 
-def _fingerprint(data: bytes) -> bytes:
+def fingerprint_of(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
 
 
@@ -26,9 +26,9 @@ def _fingerprint(data: bytes) -> bytes:
 class _File:
     fingerprint: bytes  # as the tools last saw it
     is_known: bool  # False if it may hold text that the model has not seen
-    spans: list[_Span]  # what it has read, under numbers that are still good
+    spans: list[Span]  # what it has read, under numbers that are still good
 
-    def covers(self, span: _Span) -> bool:
+    def covers(self, span: Span) -> bool:
         reached, goal = span
         for start, stop in sorted(self.spans):
             if start <= reached < stop:
@@ -40,15 +40,15 @@ class _File:
         self.spans = [(start, min(stop, (number, 1))) for start, stop in self.spans]
 
 
-class _Seen:
+class Seen:
     def __init__(self) -> None:
         self._knows_replies = False
         self._files: dict[Path, _File] = {}
-        self._on_the_way: list[tuple[Path, bytes, _Span, str]] = []
+        self._on_the_way: list[tuple[Path, bytes, Span, str]] = []
 
     def check_whole(self, path: Path, data: bytes) -> None:
         """Raise ValueError if to replace this file could erase what the model has not seen."""
-        if data and not self._look(path, _fingerprint(data)).is_known:
+        if data and not self._look(path, fingerprint_of(data)).is_known:
             raise ValueError(
                 "you have not read all of this file, or it has changed since, so nothing was "
                 "written; use replace_text, or read it to the end and write in a later reply"
@@ -56,7 +56,7 @@ class _Seen:
 
     def check_lines(self, path: Path, data: bytes, first: int, last: int) -> None:
         """Raise ValueError if one of these numbers may not mean what the model thinks."""
-        if not self._look(path, _fingerprint(data)).covers(((first, 1), (last + 1, 1))):
+        if not self._look(path, fingerprint_of(data)).covers(((first, 1), (last + 1, 1))):
             raise ValueError(
                 "one of those lines has moved or changed, or you have not read it, so nothing was "
                 "written; use replace_text, or read the lines and edit in a later reply"
@@ -67,17 +67,17 @@ class _Seen:
             self._files.clear()
 
     def note_write(self, path: Path, data: bytes) -> None:
-        fingerprint = _fingerprint(data)
+        fingerprint = fingerprint_of(data)
         self._files.setdefault(path, _File(fingerprint, True, [_WHOLE]))
         self._look(path, fingerprint).is_known = True
 
     def note_edit(self, path: Path, before: bytes, after: bytes, start_line: int) -> None:
-        file = self._look(path, _fingerprint(before))
+        file = self._look(path, fingerprint_of(before))
         if len(after.splitlines()) != len(before.splitlines()):
             file.move(start_line)
-        file.fingerprint = _fingerprint(after)
+        file.fingerprint = fingerprint_of(after)
 
-    def note_read(self, path: Path, fingerprint: bytes, span: _Span, text: str) -> None:
+    def note_read(self, path: Path, fingerprint: bytes, span: Span, text: str) -> None:
         self._on_the_way.append((path, fingerprint, span, text))
         if not self._knows_replies:
             self._deliver()

@@ -1,30 +1,29 @@
-"""Match paths against a pattern, much as .gitignore does. A part of the workspace lesson.
-
-The search has a library for this. The fence cannot: it must hold where none is installed.
-"""
+"""Match paths against a pattern of --deny. A part of the workspace lesson."""
 
 import os
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from lessons._shared.project import plain_name
-from lessons.workspace.lines import _same_at_start
+from lessons._shared.safety.ignored import HOW_TO_GET_IT, can_read_patterns, read_patterns
+from lessons._shared.safety.project import plain_name
+from lessons.workspace.lines import same_at_start
 
 
-class _Pattern:
+class Pattern:
     """A folder to start from, and the names below it: keys/*/*.pem is keys, then * and *.pem."""
 
     def __init__(self, root: Path, text: str) -> None:
+        if not can_read_patterns():
+            raise ValueError(f"--deny {text} is a pattern, which needs: {HOW_TO_GET_IT}")
         text = text.strip("'")  # cmd.exe hands over single quotes as they are
         text = text.replace(os.sep, "/").rstrip("/")
-        if _is_bare(text):  # a bare *.pem is for any depth
+        if is_bare(text):  # a bare *.pem is for any depth
             text = f"**/{text}"
 
         folder = Path(text)
-        while _has_wildcard(str(folder)):
+        while has_wildcard(str(folder)):
             folder = folder.parent
-        self._names = _folded(Path(text).relative_to(folder)).parts
-        self.last_name = _folded(Path(text)).name
+        self._spec = read_patterns(["/" + folded(Path(text).relative_to(folder)).as_posix()])
+        self.last_name = folded(Path(text)).name
 
         self._anywhere = text.startswith("**/")  # in a place added by --allow, too
 
@@ -34,37 +33,27 @@ class _Pattern:
 
     def matches(self, path: Path) -> bool:
         """Does it match this path, or a folder that the path is in?"""
-        names = _folded(path).parts
+        names = folded(path).parts
         for folder in self.folders:
-            start = _folded(folder).parts
-            shared = _same_at_start(start, names)
+            start = folded(folder).parts
+            shared = same_at_start(start, names)
             is_inside = shared == len(start)
-            if (is_inside or self._anywhere) and _match(self._names, names[shared:]):
+            below = names[shared:]
+            spellings = ["/".join(below), "/".join(map(plain_name, below))]
+            if (is_inside or self._anywhere) and any(map(self._spec.match_file, spellings)):
                 return True
         return False
 
 
-def _match(patterns: tuple[str, ...], names: tuple[str, ...]) -> bool:
-    if not patterns:
-        return True
-    pattern, rest = patterns[0], patterns[1:]
-    if pattern == "**":  # any number of folders, or none
-        return any(_match(rest, names[skip:]) for skip in range(len(names) + 1))
-    if not names:
-        return False
-    fits = fnmatchcase(names[0], pattern) or fnmatchcase(plain_name(names[0]), pattern)
-    return fits and _match(rest, names[1:])
-
-
-def _is_bare(text: str) -> bool:
+def is_bare(text: str) -> bool:
     """Is it only a name, with no folder before it?"""
     name = text.replace(os.sep, "/").rstrip("/")
     return "/" not in name and name not in ("", ".", "..")
 
 
-def _has_wildcard(text: str) -> bool:
+def has_wildcard(text: str) -> bool:
     return any(sign in text for sign in "*?[")
 
 
-def _folded(path: Path) -> Path:
+def folded(path: Path) -> Path:
     return Path(str(path).casefold())  # on macOS, SECRET opens secret; to deny too much is safe

@@ -3,11 +3,10 @@
 Problem: a model that can only list and read spends its steps, and its context, on looking around.
 Idea:    let it search. Bound the time and the result, and say what was left out: a model takes
          "no match" for a fact.
-Try:     python -m lessons.workspace --root . "Where is safe_copy called?"
+Try:     python -m lessons.workspace --root . "Where is read_reply called?"
 Watch:   one call in the place of many reads.
 """
 
-import codecs
 import math
 import os
 import time
@@ -15,12 +14,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import regex  # like re, but a match can be given a time limit
-from pathspec import GitIgnoreSpec
 
 import agent
-from agent import hide_keys
-from lessons._shared.ignored import ignoring
-from lessons._shared.project import MAX_BYTES, walk
+from lessons._shared.safety.ignored import ignoring, read_patterns
+from lessons._shared.safety.keys import PLACEHOLDER
+from lessons._shared.safety.project import BinaryFile, read_text, walk
 from lessons.workspace.fence import Fence
 
 _MAX_ROWS = 200
@@ -62,13 +60,18 @@ class Search:
     def _matches(
         self, pattern: "_Pattern", path: str, glob: str, skipped: list[str]
     ) -> Iterator[str]:
+        keys = agent.secret_keys()
         for file, is_ignored in self._files(path, glob, skipped):
             try:
-                text = hide_keys(_read_text(file))  # or patterns could spell a key out
+                text = read_text(file)
+            except BinaryFile:
+                continue
             except (OSError, ValueError) as error:
                 if not is_ignored(file):
                     skipped.append(f"{self._name(file)} ({getattr(error, 'strerror', error)})")
                 continue
+            for key in keys:
+                text = text.replace(key, PLACEHOLDER)  # or patterns could spell a key out
             if pattern.may_be_in(text) and not is_ignored(file):
                 for row in pattern.rows(text):
                     yield f"{self._name(file)}:{row}"
@@ -86,7 +89,7 @@ class Search:
             is_ignored = ignoring(start)  # it was asked for by name
 
         def may_enter(entry: os.DirEntry[str]) -> bool:
-            return self._fence._opens(entry) and not (entry.is_dir() and is_ignored(entry.path))
+            return self._fence.opens(entry) and not (entry.is_dir() and is_ignored(entry.path))
 
         for file in walk(start, skipped, may_enter) if start.is_dir() else [str(start)]:
             if time.monotonic() > deadline:
@@ -139,7 +142,7 @@ def _compile_glob(glob: str) -> regex.Pattern[str]:
     if glob.startswith(("!", "#", "../")) or glob.count("{") > 3:
         raise ValueError("give a glob for the files that you want in the workspace, such as *.py")
     glob = regex.sub(r"^\./", "/", glob)  # how a .gitignore says "at the top"
-    spec = GitIgnoreSpec.from_lines(_without_braces(glob))
+    spec = read_patterns(_without_braces(glob))
     parts = [each.regex.pattern for each in spec.patterns if each.regex]
     return regex.compile("|".join(parts))
 
@@ -151,23 +154,6 @@ def _without_braces(glob: str) -> list[str]:
         return [glob]
     start, choices, end = found.groups()
     return [each for choice in choices.split(",") for each in _without_braces(start + choice + end)]
-
-
-def _read_text(path: str) -> str:
-    """Return the text, with its lines as read_file counts them. A binary file has none."""
-    with open(path, "rb", buffering=0) as file:
-        is_large = os.fstat(file.fileno()).st_size > MAX_BYTES
-        data = file.read(8000) if is_large else file.readall()
-    if b"\0" in data and not data.startswith(codecs.BOM_UTF16_LE):
-        return ""
-    if is_large:
-        raise ValueError(f"over {MAX_BYTES} bytes")
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    try:
-        return data.removeprefix(codecs.BOM_UTF8).decode()
-    except UnicodeDecodeError:
-        raise ValueError("not UTF-8") from None
 
 
 def _bounded(rows: Iterator[str], skipped: list[str]) -> str:

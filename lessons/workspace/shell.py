@@ -11,8 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agent import Json
-from lessons._shared import commands
-from lessons._shared.commands import SHELL as SHELL
+from lessons._shared.safety import commands
+from lessons._shared.safety.commands import SHELL as SHELL
 
 _MAX_OUTPUT = 20_000  # characters
 

@@ -14,7 +14,7 @@ from typing import Literal
 import httpx2  # the HTTP library that openai itself uses
 
 from agent import Json
-from lessons.workspace.fetch import _fetch
+from lessons.workspace.fetch import fetch
 
 _MAX_REDIRECTS = 5
 _PORTS = {"http": 80, "https": 443}
@@ -44,7 +44,7 @@ class Web:
         target = httpx2.URL(url)
         for _ in range(_MAX_REDIRECTS + 1):
             self._check(target)
-            result, location = _fetch(method, target, headers, body, deadline)
+            result, location = fetch(method, target, headers, body, deadline)
             if not location:
                 return result
 

@@ -81,7 +81,7 @@ def test_refusal(hint, text):
         calculate(text)
 
 
-# A is large, T is tiny, R is a rate, N a count, and X anything. Most subtract near neighbours.
+# A is large, T is tiny, R is a rate, N a count, and X anything. Most subtract near neighbors.
 FORMULAS = {
     "finance": [
         "A*(1+R/12)**N-A",

@@ -1,7 +1,7 @@
 """Check what compaction costs: python tests/benchmarks/cost.py
 
 The model is scripted and the unit is characters, so every run gives the same figures. It exits 1
-if a target is missed. docs/measurements.md has the method.
+if a target is missed. docs/reference/measurements.md has the method.
 """
 
 import json

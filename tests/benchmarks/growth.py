@@ -13,7 +13,10 @@ from statistics import median
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import agent  # noqa: E402
-from lessons.chat import file, history  # noqa: E402
+from lessons.chat import (
+    file,  # noqa: E402
+    history,  # noqa: E402
+)
 from lessons.compaction import Compactor  # noqa: E402
 from lessons.compaction.summary import REQUEST  # noqa: E402
 from lessons.scripted import ScriptedModel  # noqa: E402

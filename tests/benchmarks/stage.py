@@ -10,10 +10,10 @@ import subprocess
 import sys
 import time
 
-from lessons._shared.environment import scripted_environment
-from lessons._shared.server import serve
+from lessons._shared.mock.environment import scripted_environment
+from lessons._shared.mock.responses import response_to
+from lessons._shared.mock.server import serve
 from lessons.check import solution
-from lessons.check.replies import response_to
 
 BARE = """
 import openai

@@ -11,7 +11,7 @@ import pytest
 from conftest import PROJECT
 
 import agent
-from lessons._scenes import write_files
+from lessons._demos import write_files
 from lessons.scripted import ScriptedModel
 
 PAGE = (PROJECT / "docs/coding-agents.md").read_text("utf-8")
@@ -39,7 +39,7 @@ def test_exercise_1(run, home):
     outcome = run(*load, "Make hello.py print 42", lesson="puppet", input="\n".join(typed))
     assert outcome.returncode == 0
     assert re.search(
-        r"(?s)36\W+nExit status 0.*several places.*42\W+nExit status 0", outcome.stdout
+        r"(?s)36\W+nExit status 0.*more than once.*42\W+nExit status 0", outcome.stdout
     )
 
 
@@ -74,7 +74,7 @@ def test_the_real_run_is_of_the_demo_s_project_and_still_ends_in_a_pass(coder, m
     prompt, task = [message["content"] for message in recording["messages"][:2]]
     assert prompt == coder.SYSTEM_PROMPT.replace(sys.platform, "linux")
 
-    write_files(importlib.import_module("lessons._scenes.coder").FILES)
+    write_files(importlib.import_module("lessons._demos.coder").FILES)
     monkeypatch.setattr("builtins.input", lambda: "n")  # `python` may not be on the PATH
     model = ScriptedModel(*recording["responses"])
     coder.work(task, model)

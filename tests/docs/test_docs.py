@@ -27,7 +27,7 @@ def test_the_lone_file_needs_what_the_clone_needs():
 
 
 def test_every_name_in_the_reference_exists():
-    rows = re.findall(r"(?m)^\| (`.*?) \|", read("docs/reference.md").split("| Name |")[1])
+    rows = re.findall(r"(?m)^\| (`.*?) \|", read("docs/reference/agent.md").split("| Name |")[1])
     names = re.findall(r"`(\w+)", " ".join(rows))
     assert "execute_tool" in names and [n for n in names if not hasattr(agent, n)] == []
 
@@ -55,7 +55,7 @@ def test_the_readme_trace_shows_records_that_a_run_writes(main):
 @pytest.mark.parametrize("path", sorted(PAGES), ids=lambda path: str(path.relative_to(PROJECT)))
 def test_links_lead_somewhere(path):
     links = re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(BLOCK, "", read(path)))
-    assert links or path.parent.name == "kit"
+    assert links or path.parent.name == "reference"
     for file, anchor in links:
         if file.startswith("https://"):
             continue

@@ -16,7 +16,7 @@ from scripted import call, calling, chunk, reply, stream
 from students import published_mend
 
 import agent
-from lessons.check import report
+from lessons.check.running import report
 
 
 def read(name):
@@ -122,7 +122,7 @@ def test_the_replay_example_passes_until_the_prompt_changes(model):
     assert python("-m", "lessons.replay", "--record", "run.json", "What is 6 * 7?").returncode == 0
     del os.environ["OPENAI_BASE_URL"]
     names = {}
-    exec(blocks(read("docs/kit/replay.md"))[0], names)
+    exec(blocks(read("docs/reference/replay.md"))[0], names)
     names["test_six_times_seven"]()
     with pytest.MonkeyPatch.context() as patch, pytest.raises(AssertionError, match="Be brief"):
         patch.setattr(agent, "SYSTEM_PROMPT", "Be brief.")

@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletion
 from scripted import Raw, calling, chunk, failure, reply, stream
 
 import agent
-from lessons._scenes.bill import NOTICE
+from lessons._demos.bill import NOTICE
 from lessons.bill import Bill, Prices, predict, predict_range
 from lessons.scripted import ScriptedModel, call
 from lessons.streaming import streamed
@@ -181,3 +181,12 @@ def test_the_command_says_unknown_and_needs_prices(model, run):
     assert run(*FLAGS, "hi", lesson="bill").stdout.endswith("so far: unknown\n42\n")
     result = run("hi", lesson="bill")
     assert (result.returncode, len(model.requests)) == (2, 1) and "--prices" in result.stderr
+
+
+@pytest.mark.parametrize("first, is_known", [("broken", False), ("refused", True)])
+def test_a_retry_after_a_broken_response_makes_the_bill_unknown(model, first, is_known):
+    broken = Raw(iter([b'{"choices"']), headers={"Content-Length": 999})
+    model.play(broken if first == "broken" else failure(429, "Slow down"), reply("Done."))
+    bill = Bill(agent.connect(), Prices(1, 1, 1))
+    assert agent.run_agent("Hi", ask=bill) == "Done." and len(model.requests) == 2
+    assert (bill.total is not None) is is_known

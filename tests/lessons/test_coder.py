@@ -28,7 +28,9 @@ def coder(isolated, tmp_path, monkeypatch):
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
     monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
-    return importlib.reload(importlib.import_module("lessons.coder"))
+    page = importlib.import_module("lessons.coder")
+    page.register()
+    return page
 
 
 def write(path, data):
@@ -89,7 +91,7 @@ def test_a_long_result_is_cut_and_says_so(coder):
 
 
 @pytest.mark.parametrize("offset", [0, 390, 39_990])
-def test_no_part_of_the_key_is_sent_and_its_stand_in_is_never_saved(offset):
+def test_no_part_of_the_key_is_sent_and_its_placeholder_is_never_saved(offset):
     os.environ["OPENAI_API_KEY"] = KEY
     text = f"{'.' * offset}{KEY} = x"
     write("config.py", text)
@@ -97,7 +99,9 @@ def test_no_part_of_the_key_is_sent_and_its_stand_in_is_never_saved(offset):
     sent.append(result("search", text="= x"))
     assert "sk-" not in str(sent) and "cdef" not in str(sent)
     assert result("search", text="sk-0").startswith("No line")
-    assert "Leave [API key] out" in error("edit", path="config.py", old="[API key] =", new="")
+    assert "only stands for a hidden key" in error(
+        "edit", path="config.py", old="[API key] =", new=""
+    )
     assert "hidden key" in error("edit", path="config.py", old="= x", new="= [API key]")
     result("edit", path="config.py", old="= x", new="= y")
     assert Path("config.py").read_text() == text.replace("x", "y")
@@ -143,8 +147,8 @@ def test_other_lines_keep_their_own_endings():
     "old, new, advice",
     [
         ("b", "c", "copy old"),
-        ("a", "c", "Quote more"),
-        ("aa", "c", "Quote more"),  # the two matches overlap
+        ("a", "c", "more than once"),
+        ("aa", "c", "more than once"),  # the two matches overlap
         ("", "c", "exists already"),
         ("aaa", "aaa", "the same"),
         ("aaa", "\ud83d", "not valid JSON"),

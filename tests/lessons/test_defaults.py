@@ -10,8 +10,8 @@ import pytest
 from scripted import asks, call, calling, reply, says
 
 import agent
-from lessons._scenes import write_files
-from lessons._shared.consent import ask_before_searches
+from lessons._demos import write_files
+from lessons._shared.safety.consent import ask_before_searches
 
 # Stands in for the search library, and notes each query.
 DDGS = """

@@ -76,7 +76,8 @@ def test_inner_modules_have_no_underscore():
 
 
 def test_the_index_lists_every_lesson_and_sends_readers_to_the_pages():
-    index = (PROJECT / "lessons/README.md").read_text("utf-8")
+    index = (PROJECT / "docs/more-lessons.md").read_text("utf-8").replace("../lessons/", "")
+    index += (PROJECT / "lessons/README.md").read_text("utf-8")
     pages = [path.relative_to(PROJECT / "lessons").as_posix() for path in PAGES]
     assert [page for page in pages if f"]({page})" not in index] == []
     assert [name for name in LESSONS if f"`{name}`" not in index] == []
@@ -98,3 +99,12 @@ def test_the_lessons_use_only_public_names_of_the_agent():
         path: private_names(path.read_text("utf-8")) for path in PROJECT.glob("lessons/**/*.py")
     }
     assert {path: names for path, names in used.items() if names} == {}
+
+
+def test_no_module_imports_anothers_underscore_name():
+    private = []
+    for path in PROJECT.glob("lessons/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                private += [(path.name, each.name) for each in node.names if each.name[0] == "_"]
+    assert private == []

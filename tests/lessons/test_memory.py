@@ -6,7 +6,7 @@ from scripted import call, calling, reply
 
 import agent
 from lessons import memory
-from lessons._scenes import write_files
+from lessons._demos import write_files
 
 links = pytest.mark.skipif(os.name == "nt", reason="makes a link")
 

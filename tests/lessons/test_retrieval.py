@@ -228,7 +228,7 @@ def test_a_name_that_is_not_utf8_can_be_cited():
 
 
 def test_too_much_is_refused_before_any_file_is_read(monkeypatch):
-    monkeypatch.delattr("lessons._shared.project.read_text")
+    monkeypatch.delattr("lessons._shared.safety.project.read_text")
     with pytest.raises(AgentError, match="over 20 MB"):
         index({f"{n}.txt": bytes(4_000_001) for n in range(5)})
 

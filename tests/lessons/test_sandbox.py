@@ -15,8 +15,8 @@ from scripted import call, calling, reply
 
 import agent
 from lessons import coder, sandbox
-from lessons._scenes import sandbox as scene
-from lessons._shared.commands import run_command
+from lessons._demos import sandbox as scene
+from lessons._shared.safety.commands import run_command
 from lessons.scripted import ScriptedModel
 
 

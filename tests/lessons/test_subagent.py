@@ -81,7 +81,7 @@ def test_registering_again_renews_the_cap_and_holds_for_this_thread_alone():
         results = list(agent.run_in_turn([DELEGATE] * 6))
         assert ["found" in each for each in results] == [True] * 5 + [False]
     with ThreadPoolExecutor() as threads:
-        assert "no helpers" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
+        assert "no helpers left" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
 
 
 def test_a_helper_cannot_be_given_a_connection_of_its_own_by_mistake():

@@ -7,7 +7,7 @@ import pytest
 from scripted import calling, reply
 
 from lessons import coder, memory, plan, subagent
-from lessons._scenes import write_files
+from lessons._demos import write_files
 from lessons.scripted import ScriptedModel, call
 
 

@@ -108,7 +108,7 @@ def test_a_thousand_faults_stay_short_and_a_validator_is_heard():
     assert "no odd ones" in second
 
 
-@pytest.mark.parametrize("kind", ["the schema itself", "a misspelt field"])
+@pytest.mark.parametrize("kind", ["the schema itself", "a misspelled field"])
 def test_a_reply_that_would_fit_by_accident_is_sent_back(kind):
     class Book(BaseModel):
         title: str

@@ -3,8 +3,9 @@
 import json
 import re
 
-from lessons._shared import pairing
-from lessons._shared.server import Raw, failure, serve
+from lessons._shared.mock.server import Raw, failure, serve
+from lessons._shared.wire import pairing
+from lessons._shared.wire.shapes import well_formed
 from lessons.scripted import ScriptedModel
 
 __all__ = ["Raw", "failure", "serve"]
@@ -65,7 +66,7 @@ def check_history(messages):
     Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
     """
     try:
-        pairing.check(messages)
+        pairing.check(well_formed(messages))
     except pairing.BadHistory as fault:
         raise AssertionError(str(fault)) from None
 

@@ -4,9 +4,9 @@ import re
 import textwrap
 from pathlib import Path
 
-from lessons.check import report
-from lessons.check.chapters import STAGES
-from lessons.check.exam import Exam
+from lessons.check.running import report
+from lessons.check.running.exam import Exam
+from lessons.check.stages.chapters import STAGES
 
 PROJECT = Path(__file__).parent.parent.parent
 FIRST = (PROJECT / "lessons/first.py").read_text("utf-8")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from scripted import asks, calling, says
 
-from lessons._scenes import write_files
+from lessons._demos import write_files
 
 
 def runs(command):

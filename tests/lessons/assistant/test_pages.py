@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from scripted import asks, call, calling, reply, says
 
-from lessons._scenes import write_files
+from lessons._demos import write_files
 
 REMEMBER = ("remember", {"fact": "I live in Chengdu"})
 DELEGATE = ("delegate", {"task": "Look around"})

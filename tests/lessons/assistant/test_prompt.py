@@ -6,7 +6,7 @@ import pytest
 
 import agent
 from lessons import plan
-from lessons._scenes import write_files
+from lessons._demos import write_files
 from lessons.workspace.shell import SHELL
 
 

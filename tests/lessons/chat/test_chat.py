@@ -225,7 +225,7 @@ def test_a_second_chat_on_one_file_is_refused(model, start, talk):
     assert first.stdout.readline().strip() == b"done"
     for _ in range(2):  # a refused chat must not take the lock away
         second = talk("two\n", "--history", FILE.absolute())
-        assert second.returncode == 2 and "Another chat is using" in second.stderr
+        assert second.returncode == 2 and "Another run is using" in second.stderr
     first.communicate(b"three\n")
     assert contents(saved())[1::2] == ["one", "three"]
 

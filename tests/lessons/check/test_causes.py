@@ -5,8 +5,8 @@ import re
 import pytest
 from students import FIRST, KEEP, PATIENCE, SOLUTION, SPLIT, first, play, write
 
-from lessons.check import report
-from lessons.check.chapters import CHAPTERS, STAGES
+from lessons.check.running import report
+from lessons.check.stages.chapters import CHAPTERS, STAGES
 
 VARIABLES = "OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL"
 
@@ -28,7 +28,7 @@ def test_the_librarys_reply_taken_for_a_dict(use, warm):
     assert "reply.to_dict()" in advice(path)
 
 
-def test_a_misspelt_field_of_the_reply_is_only_a_crash(warm):
+def test_a_misspelled_field_of_the_reply_is_only_a_crash(warm):
     path = write({"not reply.tool_calls": "not reply.toolcalls"}, FIRST)
     assert re.fullmatch(r"That is a crash.* line \d+ of my_agent.py\.", advice(path))
 
@@ -51,7 +51,7 @@ def test_a_fixed_model_costs_one_mark(warm):
         ({'"properties"': '"propertys"'}, "calculate()", '"properties": {"expression"'),
     ],
 )
-def test_a_tool_that_is_misspelt(change, came, hint):
+def test_a_tool_that_is_misspelled(change, came, hint):
     remarks = play(write(change), "1.2").remarks
     assert remarks["came"] == f"an offer of {came}" and hint in remarks["hint"]
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from students import PATIENCE, SOLUTION, play, write
 
-from lessons.check import report
-from lessons.check.chapters import CHAPTERS
+from lessons.check.running import report
+from lessons.check.stages.chapters import CHAPTERS
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -41,7 +41,7 @@ QUESTION = 'print(f"{verb} {what!r}? [y/N] "'
 ASK = SOLUTION[SOLUTION.index("    stream = client") : SOLUTION.index("    if finish_reason ==")]
 
 SUMMARISE = """\
-summary = ask([*messages[: starts[-2]], {"role": "user", "content": "Summarise."}], [])
+summary = ask([*messages[: starts[-2]], {"role": "user", "content": "Summarize."}], [])
             messages[2 : starts[-1]] = [{"role": "user", "content": summary["content"]}]"""
 NO_LIBRARY = """\
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages}

@@ -33,9 +33,10 @@ from students import (
     write,
 )
 
-from lessons.check import loop, report
-from lessons.check.chapters import STAGES
-from lessons.check.stage import holds_number
+from lessons.check.running import report
+from lessons.check.stages import loop
+from lessons.check.stages.chapters import STAGES
+from lessons.check.stages.stage import holds_number
 
 
 def marks(report):
@@ -260,7 +261,7 @@ WRONG = {
     "uses the first id twice": (
         {'call["id"]': 'reply["tool_calls"][0]["id"]'},
         3,
-        "a call for every result",
+        "a call forevery result",
     ),
     "keeps the reply for each call": (
         {KEEP: "pass", EACH: f"{EACH}\n        {KEEP}"},
@@ -318,7 +319,7 @@ WRONG = {
         7,
         RAN_CODE,
     ),
-    "has one text for every failure": (
+    "has one text forevery failure": (
         {ERROR: "result = f\"Oops, {call['id']} went badly\""},
         7,
         "just as for a division by zero",

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from students import ERROR, KEEP, PRINT, SOLUTION, write
 
-from lessons.check import watch
-from lessons.check.chapters import CHAPTERS, STAGES
+from lessons.check.running import watch
+from lessons.check.stages.chapters import CHAPTERS, STAGES
 
 
 def test_a_finished_chapter_exits_0_and_names_the_next_command(run):

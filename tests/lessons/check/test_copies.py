@@ -8,10 +8,10 @@ import pytest
 from conftest import PROJECT
 from students import FIRST, SOLUTION, STUDENT, first_py_with, write
 
-from lessons.check.copies import original_of, originals
+from lessons.check.classroom.copies import original_of, originals
 
 AGENT = (PROJECT / "agent.py").read_text("utf-8")
-OPENING = AGENT[: AGENT.index("# ==== Part 3")]
+OPENING = AGENT[: AGENT.index("# ==== 5.")]
 
 
 def mark(source, encoding="utf-8"):
@@ -27,7 +27,7 @@ def disguised(source):
     return ast.unparse(ast.parse(source))
 
 
-@pytest.mark.parametrize("source", [AGENT, OPENING], ids=["whole", "parts 1 and 2"])
+@pytest.mark.parametrize("source", [AGENT, OPENING], ids=["whole", "sections 1 to 4"])
 def test_a_copy_of_agent_py(source):
     assert mark(source, "utf-8-sig") == mark(disguised(source)) == "agent.py"
 
@@ -76,7 +76,7 @@ def test_classmates_who_share_a_file_name_each_other_and_honest_ones_do_not():
 
 
 @pytest.mark.parametrize(
-    "source, neighbour, is_marked",
+    "source, neighbor, is_marked",
     [
         ("import os, agent as a", None, True),
         ("def main():\n    from lessons.coder import work", None, True),
@@ -86,8 +86,8 @@ def test_classmates_who_share_a_file_name_each_other_and_honest_ones_do_not():
     ],
     ids=["agent", "a lesson", "a copy beside it", "an agent.py of its own", "another library"],
 )
-def test_a_program_that_imports_this_project(source, neighbour, is_marked):
-    if neighbour:
-        write({}, neighbour, "agent.py")
+def test_a_program_that_imports_this_project(source, neighbor, is_marked):
+    if neighbor:
+        write({}, neighbor, "agent.py")
     path = write({}, source)
     assert originals([path])[path] == ["this project, which it imports"] * is_marked

@@ -3,7 +3,7 @@
 import pytest
 from students import PATIENCE, SOLUTION, play, write
 
-from lessons.check.chapters import STAGES
+from lessons.check.stages.chapters import STAGES
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -149,8 +149,8 @@ FLAWS = [
     ("3.5", {MAKE_ROOM: "#"}, "at most 40,000 characters"),
     ("3.5", {DROP: f"{DROP}; return"}, "at most 40,000 characters"),
     ("3.5", {DROP: "del messages[question:following]; return"}, "the question"),
-    ("3.5", {DROP: "del messages[2]"}, "a call for every result"),
-    ("3.5", {DROP: "del messages[2:4]"}, "a call for every result"),
+    ("3.5", {DROP: "del messages[2]"}, "a call forevery result"),
+    ("3.5", {DROP: "del messages[2:4]"}, "a call forevery result"),
     ("3.5", {DROP: "del messages[reply + 1]; return"}, "a result for call_"),
     ("3.5", {DROP: "del messages[starts[-1] :]"}, "the assistant message that made the call"),
     ("3.5", {DROP: f'{DROP}; messages[-1]["content"] = "[gone]"'}, "all 4,999 characters"),

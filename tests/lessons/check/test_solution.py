@@ -11,9 +11,9 @@ import pytest
 from conftest import PROJECT
 from scripted import Raw, serve
 
-from lessons._shared.server import failure
-from lessons.check.program import PYTHON
-from lessons.check.replies import STREAM, call, response_to
+from lessons._shared.mock.responses import STREAM, call, response_to
+from lessons._shared.mock.server import failure
+from lessons.check.running.program import PYTHON
 
 PATH = str(PROJECT / "lessons/check/solution.py")
 

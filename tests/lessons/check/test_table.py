@@ -14,9 +14,9 @@ import pytest
 from students import ERROR, SOLUTION, first, write
 
 import agent
-from lessons.check import table
-from lessons.check.chapters import CHAPTERS
-from lessons.check.project import Project
+from lessons.check.classroom import table
+from lessons.check.stages.chapters import CHAPTERS
+from lessons.check.stages.project import Project
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from scripted import check_alternation, check_history
 
 import agent
 from lessons import plan, skills
-from lessons._shared.sendable import sendable
+from lessons._shared.wire.sendable import sendable
 from lessons.compaction import Compactor
 from lessons.compaction.summary import REQUEST
 from lessons.compaction.view import size

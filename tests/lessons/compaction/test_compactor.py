@@ -41,7 +41,7 @@ def test_within_the_budget_nothing_changes(model):
 
 
 @pytest.mark.parametrize("budget", [1200, 2500])
-def test_older_turns_are_summarised_once_and_the_list_stays_whole(model, budget):
+def test_older_turns_are_summarized_once_and_the_list_stays_whole(model, budget):
     play(model, reply("GIST"))
     messages = talk(Compactor(agent.connect(), budget), [], 9)
     system, summary, _, *kept = model.messages
@@ -60,7 +60,7 @@ def test_a_failed_summary_loses_nothing(model, capsys, bad):
     assert len(summaries(model)) == capsys.readouterr().err.count("No summary") == 2
 
 
-def test_a_long_resumed_chat_is_summarised_in_pieces(model):
+def test_a_long_resumed_chat_is_summarized_in_pieces(model):
     play(model, reply("GIST"))
     ask = agent.connect()
     talk(Compactor(ask, 2000), talk(ask, [], 20), 1)
@@ -164,7 +164,7 @@ def test_a_result_that_a_summary_request_is_refused_for_is_withheld(model, run):
     assert summaries(model) and not any(holds("666", request) for request in model.requests)
 
 
-def test_a_withheld_plan_is_not_carried_and_not_summarised(model):
+def test_a_withheld_plan_is_not_carried_and_not_summarized(model):
     agent.TOOL_FUNCTIONS["update_plan"] = lambda: "plan 666"
     agent.TOOL_SCHEMAS.append({"type": "function", "function": {"name": "update_plan"}})
 
@@ -210,7 +210,7 @@ def test_another_programs_history_is_compacted_and_keeps_its_prompt(model):
     assert "GIST" in model.messages[1]["content"] and len(json.dumps(model.messages)) <= 4000
 
 
-def test_a_question_that_is_edited_in_place_is_summarised_again(model):
+def test_a_question_that_is_edited_in_place_is_summarized_again(model):
     model.play(lambda request: reply(f"GIST {holds('edited', request)} " + "word " * 60))
     ask = Compactor(agent.connect(), 2500)
     messages = talk(ask, [], 8)

@@ -5,7 +5,7 @@ import re
 from scripted import call, calling, check_alternation, check_history, reply
 
 import agent
-from lessons.check import rules
+from lessons.check.stages import rules
 from lessons.compaction.short import compacting, drop_oldest_steps, size
 
 

@@ -23,6 +23,7 @@ REFUSALS = [
     (400, "The input token count (9000) exceeds the maximum number of tokens allowed (8192)."),
     (400, "Your request exceeded model token limit: 8192"),
     (400, "Prompt 超长"),
+    (500, "no user query found in messages"),
     (413, "no"),
 ]
 

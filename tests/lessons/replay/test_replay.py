@@ -14,6 +14,7 @@ from conftest import PROJECT
 from scripted import call, calling, failure, reply
 
 import agent
+from lessons._shared.safety.lock import locked
 from lessons._shared.terminal import run_program
 from lessons.replay import Replay
 from lessons.replay.__main__ import _SHIPPED
@@ -340,3 +341,9 @@ def test_a_recording_with_a_spelling_that_is_no_longer_read_still_plays(run, spe
 
     result = run("old.json", "--quiet", lesson="replay")
     assert (result.returncode, result.stdout) == (0, f"{recording['ending']['text']}\n")
+
+
+def test_of_two_recordings_to_one_file_the_second_is_refused(replay, model):
+    with locked(Path("run.json"), ""):
+        result = replay("--record", "run.json", "Hi")
+    assert (result.returncode, model.requests) == (2, []) and "Another run" in result.stderr

@@ -4,11 +4,10 @@ import os
 import threading
 
 import pytest
-from scripted import Raw, call, calling, chunk, event, failure, reply, stream
+from scripted import Raw, call, calling, chunk, event, failure, reply, says, stream
 
 import agent
-from lessons._shared import chunks
-from lessons.streaming import stream_agent, streamed
+from lessons.streaming import chunks, stream_agent, streamed
 from lessons.streaming.printer import Printer
 
 DONE = stream(chunk(content="do"), chunk(content="ne"))
@@ -259,3 +258,10 @@ def test_the_cached_count_comes_through(model, cached, where):
     model.play(stream(HALF | {"usage": first}, {"choices": [], "usage": last}, finish=None))
     response = streamed(agent.connect(), lambda *_: None)([{"role": "user", "content": "hi"}])
     assert response["usage"] == usage
+
+
+def test_groqs_channel_is_not_sent_back(model):
+    calls = [{"index": 0, **call()}]
+    model.play(stream(chunk(channel="analysis", reasoning="Hm", tool_calls=calls)), says("Done."))
+    stream_agent("Hi", lambda *_: None)
+    assert "channel" not in model.messages[2] and model.messages[2]["reasoning"] == "Hm"

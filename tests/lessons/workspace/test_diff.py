@@ -10,7 +10,7 @@ from lessons.workspace import diff
 
 def rows_of(old, new):
     before, after = ("".join(f"{line}\n" for line in lines).encode() for lines in (old, new))
-    return diff._diff("a", before, after, max_rows=10**6)[0].split("\n")[2:]
+    return diff.make_diff("a", before, after, max_rows=10**6)[0].split("\n")[2:]
 
 
 def patched(old, rows):

@@ -41,6 +41,7 @@ def test_huge_files_and_folders_are_bounded():
         file.truncate(2**31)  # sparse: one line of 2 GB that takes no disk
     text, peak = peak_memory(lambda: use("read_file", path="huge"))
     assert "[cut in line 1" in text and peak < 2_000_000
+    (ROOT / "huge").write_bytes(b"x" * 5_000_001)
     assert "over 5000000 bytes" in use("edit_file", path="huge", start_line=1, content="")
     for number in range(600):
         (ROOT / "sub" / f"{number:03}").touch()

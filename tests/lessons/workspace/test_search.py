@@ -1,6 +1,8 @@
 """Finding files, and lines in them."""
 
 import os
+import random
+import re
 import shutil
 import subprocess
 import sys
@@ -87,7 +89,7 @@ def test_a_search_sees_just_what_the_fence_opens(deny):
     make(dict.fromkeys("k.crt sub/K.crt sub/d/k.crt sub/secret [id].js .ENV.x".split(), "two"))
     switch_on("--root", "root", "--deny", deny)
     files = {path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*") if path.is_file()}
-    opened = {name for name in files if "denied" not in use("read_file", path=name)}
+    opened = {name for name in files if "PermissionError" not in use("read_file", path=name)}
     assert set(find("*")) == {row.split(":")[0] for row in grep("two")} == opened
     assert len(opened) < len(files) - 6  # six are private
 
@@ -114,7 +116,7 @@ KEPT = "b.py keep.log only/d/b.py sub/b.log sub/build sub/d/c.py sub/top.py".spl
 IGNORED = "b.log build/keep.log only/d/b.js sub/a.log sub/c.py top.py".split()
 
 
-def test_gitignore_is_honoured():
+def test_gitignore_is_honored():
     make(IGNORING | dict.fromkeys(KEPT + IGNORED, "needle"))
     assert grep("needle") == [f"{name}:1:needle" for name in KEPT]
     assert find("*.log") == ["keep.log", "sub/b.log"]
@@ -133,12 +135,37 @@ def test_git_agrees():
     assert set(find("*")) == {name for name in listed if ".env" not in name}
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_git_agrees_on_generated_patterns():
+    shutil.rmtree(ROOT / ".git")
+    names = ["src", "general", "gen.py", "a b", "#c", "d.log"]
+    make({f"t/{a}/{b}/{c}": "" for a in names[:2] for b in names[:3] for c in names})
+    subprocess.run(["git", "init", "-q"], cwd=ROOT, check=True)
+    command = ["git", "ls-files", "-oz", "--exclude-per-directory=.gitignore", "t"]
+    parts = [*names, "*", "**", "gen*.py", "*.log", "\\#c", "[gs]*", "a\\ b", "???"]
+    rng = random.Random(1)
+    for _ in range(150):
+        lines = [
+            rng.choice(["", "", "!", "/"])
+            + "/".join(rng.choices(parts, k=rng.randint(1, 3)))
+            + rng.choice(["", "", "/", " "])
+            for _ in range(rng.randint(1, 4))
+        ]
+        make({"t/.gitignore": "\n".join(lines)})
+        listed = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
+        assert set(find("/t/")) - {"[no match]"} == set(listed) - {""}, lines
+
+
 def test_what_was_not_searched_is_said():
     text = "你好 needle"
     make({"big": b"x" * 5_000_001, "gbk": text.encode("gbk"), "wide": text.encode("utf-16")})
     make({"binary": b"needle\0", ".gitignore": "*.log", "big.log": b"x" * 5_000_001})
-    skipped = "[not searched: big (over 5000000 bytes), gbk (not UTF-8), wide (not UTF-8)]"
-    assert grep("needle") == ["[no match]", skipped]
+    found, skipped = grep("needle")
+    assert found == "[no match]" and re.findall(r"(\w+) \(it is (over|not UTF-8)", skipped) == [
+        ("big", "over"),
+        ("gbk", "not UTF-8"),
+        ("wide", "not UTF-8"),
+    ]
 
 
 @pytest.mark.parametrize("folder, sign", [("node_modules", "x"), ("env", "pyvenv.cfg")])

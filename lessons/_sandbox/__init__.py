@@ -1,0 +1,1 @@
+"""The plumbing behind sandbox.py: what to hide, what git holds, and the backup."""

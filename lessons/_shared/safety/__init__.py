@@ -1,0 +1,1 @@
+"""The guards on paths, secrets, saving, commands and consent. Each exists once."""

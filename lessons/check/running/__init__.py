@@ -1,0 +1,1 @@
+"""Run one learner's program through the stages, and report on it."""

@@ -1,0 +1,1 @@
+"""The course: each chapter's stages, and the rules that a request must keep."""
