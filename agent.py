@@ -118,7 +118,7 @@ def calculate(expression: str) -> str:
     """Do arithmetic, such as "(2 + 3) * sqrt(16)"."""
     # eval(expression) would run any code, and a web page can tell the model what code to write.
     # Parsing runs nothing. It builds an abstract syntax tree (AST): 2 * 3 is BinOp(2, Mult, 3).
-    # We then work out each branch of that tree, if it has one of five shapes.
+    # `match` then picks the case for each node's shape, and any other shape is refused.
     text = clean_expression(expression)  # 2^10 becomes 2**10
 
     def evaluate(node: ast.expr) -> Decimal:
@@ -264,7 +264,7 @@ def execute_tool(name: str, raw_arguments: object) -> str:
 
 
 def run_in_turn(calls: list[Json]) -> Iterable[str]:
-    """Run a reply's calls one after another, handing back each result as soon as it is ready."""
+    """Run a reply's calls one after another, and `yield` each result as soon as it is ready."""
     for call in calls:
         yield execute_tool(call["function"]["name"], call["function"]["arguments"])
 
@@ -313,7 +313,7 @@ def run_agent(
     ask = ask or connect(model)  # ask_model, with your settings filled in (section 8)
     run_calls = run_calls or run_in_turn
     if tools is not None:  # offer only those tools, and run only those
-        ask = partial(ask, tools=schemas)
+        ask = partial(ask, tools=schemas)  # partial fills in an argument ahead of time
         run_calls = partial(run_only, tools, run_calls)
     trace("Tool schemas: all that the model sees of the tools", schemas)
 

@@ -3,24 +3,27 @@
 Problem: each lesson adds one thing, and a real assistant needs them all at once.
 Idea:    they combine, because each is passed into the same loop at a place of its own.
 Try:     python -m lessons.assistant --demo        (no key)
-         python -m lessons.assistant --quiet --root my-project
+         python -m lessons.assistant --root my-project
          then "Review the error handling". With these flags it can read, and change nothing.
-Watch:   how little there is below. Then leave out --quiet: the trace is still run_agent's.
+Watch:   how little there is below. Then add --trace: the trace is still run_agent's.
 
 Read the other lessons first, and then together.py, which joins them on one page. Here, the flags
 choose the parts, prompt.py writes the system prompt, tools.py fits memory and the sandbox to the
-workspace, and progress.py says how each call went.
+workspace, progress.py says how each call went, and tokens.py counts.
 """
 
 import argparse
+import sys
 from typing import Any
 
 import agent
 from agent import AgentError, Ask, Json
 from lessons import chat, compaction, demo_of, mcp, memory, responses, skills, subagent, workspace
+from lessons._shared.terminal import paint
 from lessons._shared.wire.connection import guarded
 from lessons.assistant.progress import Progress
 from lessons.assistant.prompt import system_prompt
+from lessons.assistant.tokens import Tokens
 from lessons.assistant.tools import confine_commands, offer_remember
 from lessons.chat.going_on import goes_on
 from lessons.chat.prompt import with_piped_text
@@ -54,23 +57,23 @@ def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
     if args.no_search or args.sandbox:  # a query is a way out
         remove_tool("web_search")
     if args.root or args.allow_host or args.skills or args.mcp:  # each search will ask you first
-        READ_ONLY.discard("web_search")  # so it takes its turn, and is no tool for a helper
+        READ_ONLY.discard("web_search")  # so it takes its turn, and is no tool for a subagent
 
     # Each wraps the one before: a request goes through compaction, then responses, to the server.
     if args.responses:
         ask = responses.translating(ask)  # sends it over OpenAI's other API
-    ask = guarded(ask)
-    ask = changes.watch_requests(ask)  # tells the file tools which reads were really sent
+    tokens = Tokens(guarded(ask))
+    ask = changes.watch_requests(tokens)  # tells the file tools which reads were really sent
     ask = compaction.Compactor(ask, args.budget)  # sends less when there is too much
 
-    def offer_helpers() -> str:
+    def offer_subagents() -> str:
         tools = READ_ONLY.intersection(agent.TOOL_FUNCTIONS)
         return subagent.register(tools, ask=ask, run_calls=run_parallel, max_steps=args.max_steps)
 
     paragraphs = []
     if args.root:
         fence = Fence(args.root, args.allow, args.deny)
-        paragraphs.append(offer_helpers())
+        paragraphs.append(offer_subagents())
         if args.write:
             offer_remember(fence, changes)
             paragraphs.append(memory.PROMPT)
@@ -78,7 +81,7 @@ def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
             paragraphs.append(confine_commands(args, fence, changes))
     prompt = system_prompt(args, *paragraphs)
 
-    # How one turn runs. With --quiet there is no trace, so something else must show the calls.
+    # How one turn runs. Without --trace, something else must show the calls.
     observe = Progress() if args.quiet else Printer()
     run_calls = changes.watch(run_parallel)  # tells the file tools where each reply begins
 
@@ -87,8 +90,11 @@ def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
         if not goes_on(messages[-1], {"role": "user", "content": question}):
             changes.begin_turn()  # so /undo takes back the work on both sides of a "continue"
         if args.root:
-            offer_helpers()  # each turn has its own
-        stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
+            offer_subagents()  # each turn has its own
+        try:
+            stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
+        finally:  # a turn that failed was paid for too
+            print(paint(tokens.report(), "2", sys.stderr), file=sys.stderr)
 
     # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
     lines = [first] if args.once else None
@@ -104,13 +110,14 @@ def _parser() -> argparse.ArgumentParser:
         epilog=f"With --root, --max-steps is {_STEPS_WITH_FILES} by default.",
     )
     add = parser.add_argument
+    add("--trace", dest="quiet", action="store_false", help="show every request and response")
     add("--responses", action="store_true", help="ask over the Responses API")
     add("--no-search", action="store_true", help="turn the web search off")
     add("--sandbox", action="store_true", help="with --shell: confine commands, and do not ask")
     add("--once", action="store_true", help="answer the question and any piped text; exit")
     for lesson in (chat, compaction, skills, workspace, mcp):
         lesson.add_flags(parser)
-    parser.set_defaults(max_steps=_Usual(8))
+    parser.set_defaults(max_steps=_Usual(8), quiet=True)
     return parser
 
 

@@ -8,7 +8,7 @@ Try:     python -m lessons.chat --demo        (no key)
 Watch:   the second turn sends the whole first turn again. Press Ctrl-C in a turn: the chat goes on.
 
 Read short.py: it holds the idea. The catch is that one bad message now spoils every later turn.
-After Ctrl-C, say, a call may have no result. The rest deals with that, and can wait: history.py
+After Ctrl-C, say, a call may have no result. The rest deals with that: history.py
 keeps the list valid, and refusals.py gets past a result that the provider will not take.
 """
 
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import agent
-from agent import AgentError, Ask
+from agent import AgentError, Ask, Json
 from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.safety.lock import locked
 from lessons._shared.tables import temporary_tools
@@ -67,6 +67,7 @@ def converse(
         temporary_tools(),
     ):
         messages = history.resume(args.history, args.system, default_system)  # it saves itself
+        _say_what_was_resumed(messages)
         called = {call["function"]["name"] for call, _ in calls_and_results(messages)}
         if called - _NOTHING_PRIVATE:  # an earlier run may have read your files
             ask_before_searches()
@@ -95,6 +96,17 @@ def converse(
                 tell("\nStopped. The chat goes on.")
                 status = 130
     return earlier_failure or status
+
+
+def _say_what_was_resumed(messages: list[Json]) -> None:
+    questions = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    if questions:
+        tell(
+            f"Resumed {len(messages)} messages, {len(questions)} of them yours. The last exchange:"
+        )
+        is_answered = messages[-1]["role"] == "assistant"
+        answer = agent.text_of(messages[-1]) if is_answered else "(The turn was not finished.)"
+        tell(f"you> {agent.cut(agent.text_of(messages[questions[-1]]))}\n{agent.cut(answer)}\n")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:

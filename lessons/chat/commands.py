@@ -13,6 +13,10 @@ Type a question, and press Enter. Ctrl-C stops a turn, and "continue" takes it u
   /exit      leave; so does Ctrl-D (on Windows, perhaps Ctrl-Z and Enter)
   /history   show the messages so far
   /reset     forget them, in the history file too; the system prompt stays"""
+_NO_FURTHER = (
+    "/undo can go no further back. It remembers only the last turn that wrote files, and only "
+    "until the program ends. For older changes, use git."
+)
 _UNDO_HELP = "  /undo      put back the files that the last turn with writes changed"
 
 
@@ -37,7 +41,7 @@ def obey(command: str, messages: Saved, undo: Callable[[], str] | None) -> None:
         messages.save()
     elif command == "/undo" and undo:
         report = undo()
-        _show(report or "There is nothing to undo.")
+        _show(report or _NO_FURTHER)
         if report:  # or the model would go on believing in its changes
             messages.append({"role": "user", "content": f"[The user ran /undo]\n{report}"})
             messages.save()

@@ -25,7 +25,7 @@ def load(path: Path) -> list[Json]:
             return []
         raise AgentError(
             f"Cannot resume {path}: {agent.cut(str(error))}.\n"
-            "The file is untouched. Mend it (UTF-8 JSON), or give --history another name.",
+            "The file is untouched. Fix it (UTF-8 JSON), or give --history another name.",
             2,
         ) from None
     return messages

@@ -2,7 +2,7 @@
 
 Try: python -m lessons.chat.short        (no key)
 
-Left out: saving the list, and mending it. If a turn is stopped between a call and its result,
+Left out: saving the list, and repairing it. If a turn is stopped between a call and its result,
 servers refuse the list until you add a result for that call, such as "interrupted".
 """
 

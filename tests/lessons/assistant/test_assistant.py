@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scripted import asks, calling, check_alternation, reply, says
+from scripted import asks, calling, check_alternation, chunk, reply, says, stream
 
 WRITE = ("write_file", {"path": "a.py", "content": "new"})
 READ = ("read_file", {"path": "a.py"})
@@ -57,14 +57,14 @@ def test_with_quiet_each_call_is_followed_by_how_it_went(model, run):
     lines = run("--quiet", "--root", ".", "hi", lesson="assistant").stderr.splitlines()
     assert lines[:2] == ['> read_file {"path": "a.py"}', "  ok: 2 lines"]
     assert lines[3].startswith("  failed: ValueError") and lines[5].startswith("  ok: 20")
-    assert len(lines) == 6 and max(map(len, lines)) < 80 and "\x1b" not in "".join(lines)
+    assert len(lines) == 7 and max(map(len, lines)) < 80 and "\x1b" not in "".join(lines)
 
 
 def test_a_command_shows_its_exit_status_and_last_lines(model, run):
     Path("count.py").write_text("for n in range(20): print(n)\nraise SystemExit(7)")
     model.play(asks(("run_command", {"command": f'"{sys.executable}" count.py'})), says("Fine."))
     err = run("--quiet", "--root", ".", "--shell", "go", lesson="assistant", input="y\n").stderr
-    assert err.splitlines()[-6:] == ["  exit status 7", *(f"  | {n}" for n in range(15, 20))]
+    assert err.splitlines()[-7:-1] == ["  exit status 7", *(f"  | {n}" for n in range(15, 20))]
 
 
 @pytest.mark.parametrize("flags, steps", [("", 8), ("--root .", 30), ("--root . --max-steps 8", 8)])
@@ -94,7 +94,9 @@ def test_undo_puts_the_file_back_and_tells_the_model(model, run):
     result = run(
         "--quiet", "--root", ".", "--write", lesson="assistant", input="go\n/undo\n/undo\nso?\n"
     )
-    assert Path("a.py").read_bytes() == b"old\r\n" and "nothing to undo" in result.stdout
+    assert (
+        Path("a.py").read_bytes() == b"old\r\n" and "only the last turn that wrote" in result.stdout
+    )
     assert "/undo" in model.messages[-3]["content"] and "a.py" in model.messages[-3]["content"]
     check_alternation(model.messages)
 
@@ -147,3 +149,29 @@ def test_an_mcp_tool(model, run, home):
     model.play(call_the_last_tool, says("Fine."))
     result = run("--quiet", "--mcp", "mcp.json", lesson="assistant", input="go\ny\n")
     assert result.stdout == "Fine.\n" and model.results[0]["ok"]
+
+
+def test_it_is_calm_unless_asked_for_the_trace(model, run):
+    Path("a.py").write_text("old")
+    for flags, has_trace in [([], False), (["--quiet"], False), (["--trace"], True)]:
+        model.play(asks(READ), says("Fine."))
+        screen = run(*flags, "--root", ".", "Review it", lesson="assistant").stderr
+        assert ("| INFO |" in screen) is has_trace and ("> read_file" in screen) is not has_trace
+
+
+def test_each_turn_ends_with_its_own_tokens_and_a_subagents(model, run):
+    usage = {"choices": [], "usage": {"prompt_tokens": 1000, "completion_tokens": 20}}
+    counted = stream(chunk(content="Done."), usage)
+    model.play(asks(("delegate", {"task": "Look"})), reply("Nothing."), counted)
+    screen = run("--root", ".", lesson="assistant", input="one\ntwo\n").stderr
+    assert "[1,011 tokens in, 27 out, and more in 1 with no count]" in screen
+    assert screen.endswith("[1,000 tokens in, 20 out]\n")
+    assert model.requests[0]["stream_options"] == {"include_usage": True}
+    assert "stream_options" not in model.requests[1]
+
+
+def test_a_resumed_chat_says_how_much_and_shows_the_last_exchange(model, run):
+    model.play(says("First."), says("Second."))
+    assert "Resumed" not in run("--history", "c.json", lesson="assistant", input="a\nb\n").stderr
+    screen = run("--history", "c.json", lesson="assistant").stderr
+    assert "Resumed 5 messages, 2 of them yours" in screen and "you> b\nSecond." in screen

@@ -280,9 +280,10 @@ def test_a_history_that_cannot_be_saved_hides_nothing(model, talk, ending, statu
 @pytest.mark.skipif(os.name == "nt", reason="closes a descriptor in a POSIX shell")
 @pytest.mark.parametrize("lesson", ["chat", "assistant"])
 def test_a_closed_input_ends_the_chat(model, lesson):
+    count = b"[11 tokens in, 7 out]\n" if lesson == "assistant" else b""
     command = f'"$0" -m lessons.{lesson} --quiet hi <&-'
     result = subprocess.run(["sh", "-c", command, sys.executable], capture_output=True)
-    assert (result.returncode, result.stdout, result.stderr) == (0, b"done\n", b"")
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"done\n", count)
 
 
 def test_a_chat_with_no_scene_plays_the_agents_demo(capsys):

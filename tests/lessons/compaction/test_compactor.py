@@ -103,7 +103,8 @@ def test_a_summary_that_fails_in_a_long_turn_is_tried_again_later(model, capsys)
 def test_under_quiet_one_line_tells_of_a_compaction(model, run, lesson):
     model.play(lambda request: reply("GIST" if is_summary(request) else "answer " * 100))
     result = run("--quiet", "--budget", "4000", lesson=lesson, input="go on\n" * 7)
-    assert re.fullmatch(r"Compacted: [\d,]+ characters to [\d,]+\.\n", result.stderr)
+    said = re.sub(r"\[\d+ tokens in.*\n", "", result.stderr)
+    assert re.fullmatch(r"Compacted: [\d,]+ characters to [\d,]+\.\n", said)
     assert "Compacted" not in result.stdout
 
 

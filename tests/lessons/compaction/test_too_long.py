@@ -63,7 +63,7 @@ def test_by_default_what_was_just_read_is_still_whole():
 def test_each_servers_words_are_understood(model, refusal):
     refused = serve_a_small_context(model, [*reads(2), reply("Done.")], 30_000, refusal)
     assert agent.run_agent("Go", ask=Compactor(agent.connect()), run_calls=long_results) == "Done."
-    assert len(refused) == 1
+    assert len(refused) == (3 if refusal[0] == 500 else 1), "the SDK tries a 500 three times"
 
 
 @pytest.mark.parametrize("said", ["Too long for Ollama: no", "HTTP 429: Request too large for m"])
