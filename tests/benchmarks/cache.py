@@ -1,7 +1,7 @@
 """Compare the cache page's estimate with a real server's count: python tests/benchmarks/cache.py
 
 The replies are scripted, and each request also goes to the server in your settings, for one token.
-It exits 1 if the two differ by more than five points. docs/reference/measurements.md has the method.
+It exits 1 if the two differ by more than five points. The measurements page has the method.
 """
 
 import json

@@ -139,7 +139,7 @@ def test_the_store_keeps_to_its_prompt_its_tools_and_its_budget(model):
     assert result.stdout == "120.\n" and "the bill is 0.060080" in result.stderr
     assert len(model.requests) == 2 and model.results == [{"ok": True, "result": 120}]
     offered = [tool["function"]["name"] for tool in model.requests[0]["tools"]]
-    assert offered == ["calculate", "in_stock"]
+    assert offered == ["calculate", "in_stock", "sell"]
     assert "hardware store" in model.messages[0]["content"]
     assert "Bolts?" in Path("store.json").read_text("utf-8")
 
@@ -155,6 +155,7 @@ def test_the_store_can_be_shown_tested_and_loaded_with_no_key(run):
     played = run(
         "--load", "store.py", "Nuts?", lesson="puppet", input='in_stock {"part": "nut"}\n.'
     )
+    assert "web_search" not in played.stdout
     assert "hardware store" in played.stdout and r"\"result\": 75" in played.stdout
 
 

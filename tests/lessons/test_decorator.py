@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 from datetime import date
 from typing import Annotated, Literal
@@ -8,7 +9,7 @@ from pydantic import Field, PositiveInt
 from scripted import call, calling, reply
 
 import agent
-from lessons.decorator import remove_tool, tool
+from lessons.decorator import asks_first, remove_tool, tool
 
 
 def add(a: int, b: int = 1) -> int:
@@ -134,3 +135,17 @@ def test_a_tool_that_is_registered_again_keeps_its_place():
     for name in ["one", "two", "one"]:
         tool(add, name=name)
     assert [each["function"]["name"] for each in agent.TOOL_SCHEMAS[3:]] == ["one", "two"]
+
+
+@pytest.mark.parametrize("typed, ran", [("y\n", [(2, "a\nb")]), ("n\n", []), ("", [])])
+def test_a_tool_that_asks_first_shows_just_what_would_run(monkeypatch, capsys, typed, ran):
+    calls = []
+
+    @tool
+    @asks_first
+    def sell(count: int, note: str = "a\nb") -> None:
+        calls.append((count, note))
+
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    assert execute("sell", count="2")["ok"] is bool(ran) and calls == ran
+    assert "count = 2\n  note = 'a\\nb'" in capsys.readouterr().err
