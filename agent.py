@@ -115,7 +115,7 @@ def web_search(query: str) -> list[Json]:
 
 
 def calculate(expression: str) -> str:
-    """Do arithmetic, such as "(2 + 3) * sqrt(16)"."""
+    """Do arithmetic, such as "(2 + 3) * sqrt(16)". To the agent, it is text in and text out."""
     # eval(expression) would run any code, and a web page can tell the model what code to write.
     # Parsing runs nothing. It builds an abstract syntax tree (AST): 2 * 3 is BinOp(2, Mult, 3).
     # `match` then picks the case for each node's shape, and any other shape is refused.
@@ -392,7 +392,10 @@ def clean_expression(expression: str) -> str:
 
 
 def apply(name: str, *values: Decimal) -> Decimal:
-    """Do one operation from the allowlist, and keep rounding errors out of its result."""
+    """Do one operation from the allowlist, and keep rounding errors out of its result.
+
+    Errors gather in the last of the 400 digits, so only the first 340 to 380 are trusted.
+    """
     result = +Decimal(OPERATIONS[name](*values))  # a plus sign rounds to the 400 digits
     cancels = name in ("Add", "Sub") and abs(result) < abs(values[0]) / 10**360
     needs_last_digit = cancels or (name == "Pow" and values[0] < 0)  # 7**777 % 10, (-1)**7**777
@@ -716,7 +719,12 @@ def load_settings() -> None:
     """Copy the settings in a .env file into the environment.
 
     The base URL and the key always come from one place, so that a key never goes to the wrong
-    server. In order: a shell that has a URL, the .env beside this file, the current folder's .env.
+    server. The first of these places wins:
+
+        1. the shell, if it has a base URL
+        2. the .env beside this file, if it has a base URL or a key
+        3. the current folder's .env, unless the shell has a key (a local server may still win)
+        4. the shell
     """
     shell_has_url = setting("OPENAI_BASE_URL")
     saved = read_env_file(Path(__file__).with_name(".env"), interpolate=True)
