@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import queue
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -43,7 +44,13 @@ def run_against(ask: _Ask, program: Path, question: str) -> int:
     """Run the program, let `ask` answer each of its requests, and return its exit status."""
     inbox = Inbox()
     with serve(inbox) as url:
-        process = _start(program, question, url)
+        process = start(
+            program,
+            [question],
+            scripted_environment(url),  # no key of yours, and no way out but through us
+            stdin=None if sys.stdin.isatty() else subprocess.DEVNULL,  # a pipe cannot be shared
+            start_new_session=True,  # a group of its own, so that its children can be ended too
+        )
         try:
             while process.poll() is None:
                 with contextlib.suppress(queue.Empty):
@@ -54,22 +61,21 @@ def run_against(ask: _Ask, program: Path, question: str) -> int:
     return process.returncode
 
 
-def _start(program: Path, question: str, url: str) -> subprocess.Popen[bytes]:
-    if not program.is_file():
+def start(
+    program: Path, words: list[str], environment: dict[str, str], **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start a .py file, a package's folder or a command. The options go to Popen."""
+    found = program.absolute() if program.exists() else shutil.which(str(program))
+    if not found:
         raise AgentError(f"Cannot run {program}: there is no such file. Check the path.", 2)
-    python = [sys.executable] if program.suffix.lower() == ".py" else []
+    is_python = program.suffix.lower() == ".py" or (program / "__main__.py").exists()
+    python = [sys.executable] if is_python else []
 
-    environment = scripted_environment(url)  # no key of yours, and no way out but through us
     environment["PYTHONIOENCODING"] = f"{sys.stdout.encoding}:backslashreplace"
     folders = [environment.get("PYTHONPATH"), os.path.dirname(agent.__file__)]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))  # for `import agent`
     try:
-        return subprocess.Popen(
-            [*python, program.absolute(), question],
-            env=environment,
-            stdin=None if sys.stdin.isatty() else subprocess.DEVNULL,  # a pipe cannot be shared
-            start_new_session=True,  # a group of its own, so that its children can be ended too
-        )
+        return subprocess.Popen([*python, found, *words], env=environment, **options)
     except OSError as error:
         advice = "Name a .py file, or a program that runs by itself."
         raise AgentError(f"Cannot run {program}: {error.strerror}. {advice}", 2) from None
