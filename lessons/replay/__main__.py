@@ -40,14 +40,10 @@ _SHIPPED = {
 }
 
 
-def _shipped_path(name: str) -> Path:
-    return Path(__file__).with_name(f"{name}.json")
-
-
 def _list_shipped() -> None:
     print("Real, unedited runs of small models:\n")
     for name in _SHIPPED:
-        recording = file.load(_shipped_path(name))
+        recording = file.load(file.SHIPPED[name])
         question = textwrap.shorten(recording["messages"][1]["content"], 50, placeholder=" ...")
         print(f"  {name:16}{recording['model']:29} {question}")
     print(f"\nPlay one, and guess each reply before it comes: {_COMMAND} goes-well --step")
@@ -75,8 +71,8 @@ def _start_playing() -> int:
         return run_program(demo_of("replay"))
     if args.file is None:
         return run_program(_list_shipped)
-    shipped = args.file in _SHIPPED and not Path(args.file).is_file()
-    path = _shipped_path(args.file) if shipped else Path(args.file)
+    path = file.find(args.file)
+    shipped = path != Path(args.file)
     status = run_program(lambda: play(path, args.step), quiet=args.quiet)
 
     # This comes last, and not after Ctrl-C, since it gives away what there was to guess.

@@ -1,6 +1,7 @@
 """The recording on disk. People keep these files, so every release must read version 1."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from lessons._shared.wire import pairing
 from lessons._shared.wire.shapes import well_formed
 
 VERSION = 1
+SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.json")}
 
 ANSWERED = 0  # how a run can end: these are agent.py's exit statuses
 FAILED = 1
@@ -47,10 +49,16 @@ def save(path: Path, recording: Json, indent: int | None = 2) -> None:
     json_file.save(path, recording, private=True, default=str, indent=indent)
 
 
+def find(name: str) -> Path:
+    """Return the file of that name, or else the shipped recording."""
+    path = Path(name)
+    return path if os.path.isfile(path) else SHIPPED.get(name, path)
+
+
 def load(path: Path) -> Json:
     try:
         recording: Json = json.loads(path.read_bytes())
-        _check_version(path, recording)
+        _check_kind(path, recording)
         _Recording.model_validate(recording)
         _check_messages(recording["messages"])
     except OSError as error:
@@ -77,8 +85,11 @@ def no_response(recording: Json, step: int) -> Exception:
     return AssertionError(f"Request {step} was not recorded: the run ended before it.")
 
 
-def _check_version(path: Path, recording: Any) -> None:
+def _check_kind(path: Path, recording: Any) -> None:
     match recording:
+        case [{"role": _}, *_]:
+            advice = f'To see it, run: python -m lessons.view "{path}"'
+            raise AgentError(f"{path} is a chat history, and not a recording.\n{advice}", 2)
         case {"version": int(version)} if version > VERSION:
             problem = f"{path} is a version {version} recording, and this program reads {VERSION}."
             raise AgentError(f"{problem} Update mini-agent.", 2)

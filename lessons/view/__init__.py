@@ -9,5 +9,5 @@ Try:     python -m lessons.view --demo               (no key)
 Watch:   the bars. Each step sends all that the last one did, and a little more.
 
 saved.py reads the requests out of a file, and relay.py keeps those of a running program. page.py
-puts them into page.html, and page.js draws them.
+puts them into page.html. In the browser, steps.js compares them and page.js draws them.
 """

@@ -23,12 +23,12 @@ _MARK = b"<!doctype html><!-- A page of lessons.view -->"  # how page.html begin
 
 
 def write_page(path: Path, title: str, exchanges: Iterable[Exchange], **facts: Any) -> None:
-    """Write a private file, with the keys hidden. The top of page.js lists the `facts`."""
+    """Write a private file, with the keys hidden. The top of steps.js lists the `facts`."""
     check_place(path)
     run = {"title": title, **facts, **_packed(exchanges)}
     run = json.loads(json.dumps(run), parse_constant=str)  # a browser would refuse NaN
 
-    script = _read("page.js")
+    script = _read("words.js") + _read("steps.js") + _read("page.js")
     page = Template(_read("page.html")).substitute(
         style=_read("page.css"),
         script=script,
