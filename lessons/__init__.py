@@ -1,12 +1,12 @@
 """One further idea per entry, each built on agent.py. README.md gives the reading order."""
 
-# Python has these two already. Any other import could be a file in the current folder.
+# Python has loaded these two already. Any other import could find a file in the current folder.
 import os
 import sys
 
 
 def _is_our_program() -> bool:
-    """Is it a lesson that is starting? A script of your own needs the files beside it."""
+    """Is the running program a lesson? A user's own script must keep its import path."""
     if sys.argv[0] == "-m":  # Python is still looking for the module
         return "lessons." in sys.orig_argv[-len(sys.argv)]
     program = os.path.realpath(sys.argv[0])
@@ -15,7 +15,7 @@ def _is_our_program() -> bool:
 
 
 # `python -m` imports from the current folder first. A cloned project's dotenv.py would run, and
-# so would a ddgs.py that the model wrote. So take that folder off Python's list of places.
+# so would a ddgs.py that the model wrote. So remove that folder from sys.path.
 if _is_our_program():
     _here = os.path.realpath(".")
     sys.path[:] = [folder for folder in sys.path if os.path.realpath(folder) != _here]
@@ -24,7 +24,7 @@ if _is_our_program():
 import importlib.util  # noqa: E402
 from collections.abc import Callable  # noqa: E402
 
-# Our agent.py lies beside this package. Load that very file: its folder may now be off the list,
+# Our agent.py lies beside this package. Load that very file: its folder may have left sys.path,
 # and a student's file may have the same name.
 if "agent" not in sys.modules:
     _file = os.path.join(os.path.dirname(__path__[0]), "agent.py")

@@ -5,30 +5,30 @@ Idea:    every response has a "usage": the tokens that the model read and wrote.
          your provider's prices, and add them up.
 Try:     python -m lessons.bill --demo        (no key)
          python -m lessons.bill --quiet --prices 1 0.1 4 --limit 0.01 "What is 1234 * 5678?"
-Watch:   what is sent grows at every step. The reply is short, so that is most of the tokens.
+Watch:   the input grows at every step. Replies are short, so most of the tokens are input.
 
-A token is a piece of text from a fixed list, which is a model's alphabet. A common word is one
-token, and a rare one is several. The program that does the cutting, the tokenizer, comes with the
-model. Here is one sentence in two languages, as the tokenizer of XLM-RoBERTa cuts it:
+A token is a piece of text from the model's fixed vocabulary. A common word is one token, and a rare
+one is several. The program that splits text into tokens, the tokenizer, comes with the model.
+Here is one sentence in two languages, as the tokenizer of XLM-RoBERTa splits it:
 
     The| agent| re|read|s| the| whole| conversation|.       41 characters,  9 tokens
      |智能|体|每次都|重|读|整|段|对话|。                    13 characters, 10 tokens
 
-(It adds a space at the start.) SmolLM2's tokenizer knows little Chinese, and cuts the same two
+(It adds a space at the start.) SmolLM2's tokenizer knows little Chinese, and splits the same two
 sentences into 8 tokens and 26. So only your own server's count is exact.
 
-Providers give three prices, each for a million tokens: fresh ones that you send, cached ones (a
-start that the server has seen before: see cache.py), and output, which the model writes. Look up
-yours, in any currency. Some charge more for a fresh token, to write it to the cache: then give
-that price as `fresh`. Every price on this page is made up.
+Providers give three prices, each for a million tokens: fresh (uncached) input, cached input (a
+prefix that the server has seen before: see cache.py on prompt caching), and output, which the model
+writes. Look up yours, in any currency. Some charge more for a fresh token, to write it to the
+cache: then give that price as `fresh`. Every price on this page is made up.
 
     bill = Bill(agent.connect(), Prices(fresh=1, cached=0.1, output=4), limit=0.05)
     agent.run_agent("What is 1234 * 5678?", ask=bill)
     print(bill.total)
 
 Left out: the request that crosses the limit is still paid for, since its cost is known only
-afterwards. A higher price for a very long request is not counted. The provider's own bill has the
-last word.
+afterward. A higher price for a very long request is not counted. Only the provider's own bill is
+exact.
 """
 
 import argparse
@@ -79,7 +79,7 @@ class Bill:
             self._check_limit(self._limit)
 
         try:
-            with broken_tries() as broken:  # the SDK tries again by itself
+            with broken_tries() as broken:  # notes the SDK's own retries, which are billed too
                 response = self._ask(messages, **options)
         except BaseException as error:  # Ctrl-C too
             if broken or not re.match(_FREE, str(error)):
@@ -90,7 +90,7 @@ class Bill:
         # Some servers add "cached_tokens": how many of those 244 they had seen before.
         usage = read_usage(response)
         if broken or usage is None or self.total is None:
-            self.total = None  # no count does not mean free, and one gap spoils the sum
+            self.total = None  # one response of unknown cost makes the total unknown
         else:
             cached = usage.cached or 0  # if the server does not say, take them all as fresh
             cost = self._prices.cost(usage.sent - cached, cached, usage.output)
@@ -99,7 +99,7 @@ class Bill:
 
     def _check_limit(self, limit: float) -> None:
         if self.total is None:
-            problem = "A response broke off or had no token count, so no limit can hold."
+            problem = "A response broke off or had no token count, so the limit cannot be kept."
             advice = "Start again, or drop the limit. For a count, a stream may need include_usage."
             raise AgentError(f"{problem}\n{advice}")
         if self.total >= limit:
@@ -122,7 +122,7 @@ def predict(prices: Prices, *, first: int, added: int, steps: int, reply: int) -
 
 
 def predict_range(prices: Prices, **sizes: int) -> tuple[float, float]:
-    """A real cache expires, and misses. So expect a bill between a perfect cache's and none's."""
+    """Predict the bill with a perfect cache, and with none. A real one falls between the two."""
     no_cache = prices._replace(cached=prices.fresh)
     return predict(prices, **sizes), predict(no_cache, **sizes)
 

@@ -1,10 +1,10 @@
-"""See what each request costs.
+"""Prompt caching: see what each request costs.
 
 Problem: every step sends the whole conversation again, and you pay for all that the model reads.
-Idea:    a server remembers its work on the requests that it has read, and charges far less for a
-         start that it has seen before. But the work on each word depends on all the words before
-         it. So from the first changed character on, everything is fresh. That costs the full
-         price, and more where a provider also charges for storing it in the cache.
+Idea:    a server keeps its work on earlier requests, and charges far less for a prefix (the start
+         of a request) that it has seen before. This is prompt caching. But the work on each word
+         depends on all the words before it. So from the first changed character on, everything is
+         fresh, or uncached. That costs the full price, or more if storing it is billed too.
 Try:     python -m lessons.cache --demo                                   (no key)
          python -m lessons.cache --quiet "What is 1234 * 5678?"
 Watch:   each bar: "." is cached and "#" is fresh. Then the server's own count, if it gives one.
@@ -62,7 +62,7 @@ class Meter:
         text = self._writer.as_one_text([*tools, *messages])
         response = self._ask(messages, **options)
 
-        # The whole idea: what is cached is the longest start shared with an earlier request.
+        # The whole idea: what is cached is the longest prefix shared with an earlier request.
         closest = max(self._earlier, key=lambda earlier: _shared_start(earlier, text))
         cached = _shared_start(closest, text)
         fresh = len(text) - cached

@@ -54,7 +54,7 @@ MAX_SECONDS = 60  # for a command
 
 
 def register() -> str:
-    """Offer the four tools. Return what the prompt must say of them."""
+    """Register the four tools, and return their paragraph of the system prompt."""
     refuse_the_home_folder(Path.cwd())
     for function in (search, read, edit):
         tool(function)  # puts it into agent.py's tables. The model reads its docstring.
@@ -130,7 +130,7 @@ def edit(path: str, old: str, new: str) -> str:
 def run(command: str) -> str:
     """Run a shell command, if the user agrees. Return its output and its status."""
     approve(command)  # shows it and asks. A no raises an error, and the model reads that.
-    outcome = run_command(command, Path.cwd(), MAX_SECONDS, MAX_TEXT)  # it gets none of your keys
+    outcome = run_command(command, Path.cwd(), MAX_SECONDS, MAX_TEXT)  # without your API keys
     return report(outcome)
 
 
@@ -144,7 +144,7 @@ def report(outcome: Json) -> str:
     return "\n".join(lines)
 
 
-# ---- Small helpers. You have seen the idea, and may stop here. ----
+# ---- Finding files, and showing a diff ----
 
 
 def _file(path: str) -> Path:

@@ -94,7 +94,7 @@ def remove_tool(name: str) -> None:
     """Take a tool out of both tables, so that it is neither offered nor run."""
     agent.TOOL_FUNCTIONS.pop(name, None)
     others = [schema for schema in agent.TOOL_SCHEMAS if schema["function"]["name"] != name]
-    agent.TOOL_SCHEMAS[:] = others  # in place, for those who hold this list already
+    agent.TOOL_SCHEMAS[:] = others  # in place, since other code may hold this list
 
 
 def _derive_schema(function: Any, descriptions: dict[str, str]) -> Json:
@@ -112,7 +112,7 @@ def _derive_schema(function: Any, descriptions: dict[str, str]) -> Json:
     return schema
 
 
-# ---- Small helpers. You have seen the idea, and may stop here. ----
+# ---- Checking arguments, and reading docstrings ----
 
 
 def _with_short_errors(function: Any) -> Callable[..., Any]:
@@ -150,7 +150,7 @@ def _finished(result: object) -> object:
 
 
 def _put_schema(name: str, schema: Json) -> None:
-    """A tool that is registered again keeps its place, so that the request's start is the same."""
+    """A tool that is registered again keeps its place, so prompt caching still works."""
     for index, each in enumerate(agent.TOOL_SCHEMAS):
         if each["function"]["name"] == name:
             agent.TOOL_SCHEMAS[index] = schema
@@ -166,7 +166,7 @@ _ARGS_ENTRY = re.compile(
     r"""
     ^(?P<indent>[ ]+)
     (?P<name>\w+)
-    (?:[ ]\(.*?\))?:                      # perhaps a type in brackets, and a colon
+    (?:[ ]\(.*?\))?:                      # perhaps a type in parentheses, and a colon
     (?P<text>.*(?:\n(?P=indent)[ ].*)*)   # the rest of the line, and any that are indented further
     """,
     re.MULTILINE | re.VERBOSE,

@@ -1,13 +1,13 @@
 """Run one reply's tool calls at the same time.
 
 Problem: a model often asks for several searches at once, and each waits for the one before.
-Idea:    tools mostly wait, so threads are enough. But only tools that just look may overlap:
+Idea:    tools mostly wait, so threads are enough. But only read-only tools may overlap:
          a read that follows a write has to see the write.
 Try:     python -m lessons.parallel --demo        (no key)
          python -m lessons.parallel "Search for the population of Lima, Oslo, Hanoi and Accra"
 Watch:   the times in the trace: the results arrive together, and still in the order asked.
 
-In short, if every tool only looked (a thread is a line of work that runs beside the others):
+In short, if every tool were read-only (a thread is a line of work that runs beside the others):
 
     from concurrent.futures import ThreadPoolExecutor
 
@@ -35,7 +35,7 @@ from lessons import demo_of
 from lessons._shared.terminal import show_answer
 
 # Tools that change nothing and never ask the user. A tool runs alone until you add it here,
-# so forgetting to costs time and never data.
+# so a tool that you forget is slower, but still safe.
 READ_ONLY = {
     "calculate",
     "get_current_time",
@@ -70,7 +70,7 @@ def _run_together(calls: list[Json]) -> Iterator[str]:
     for first in range(0, len(calls), _AT_ONCE):
         futures = [_start(call) for call in calls[first : first + _AT_ONCE]]
         for future in futures:
-            while not future.done():  # result() would wait too, but on Windows deaf to Ctrl-C
+            while not future.done():  # on Windows, Ctrl-C cannot interrupt result()
                 wait([future], timeout=0.1)
             yield future.result()
 
@@ -86,7 +86,7 @@ def _start(call: Json) -> Future[str]:
         except BaseException as error:
             future.set_exception(error)
 
-    # A new thread starts with no context variables, such as whose request this is. Lend it ours.
+    # A new thread starts with no context variables, such as whose request this is. Copy ours.
     context = contextvars.copy_context()
 
     # Python exits without waiting for a daemon thread. For a ThreadPoolExecutor it would wait,

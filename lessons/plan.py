@@ -20,8 +20,8 @@ The result is the same list as text, and you are shown it too:
     [>] Count the days
     [ ] Turn them into hours
 
-Left out: any check that a ticked step was really done. A tick is only the model's word. Nor does
-the run wait for you to approve the plan, as the "plan mode" of some coding agents does.
+Left out: any check that a step marked as done was really done. The run also does not wait for you
+to approve the plan, as the "plan mode" of some coding agents does.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def update_plan(steps: list[_Step]) -> str:
 
 
 def register() -> str:
-    """Offer the tool. Return what the prompt must say of it."""
+    """Register the tool, and return its paragraph of the system prompt."""
     tool(update_plan)  # puts it into agent.py's tables, as @tool would
     return PROMPT
 
@@ -88,7 +88,7 @@ def run_with_plan(question: str, *, messages: list[Json] | None = None, **option
     # The loop ends at any reply with no calls. It knows nothing of the plan, so tell the user.
     for line in _last_plan(messages).splitlines():
         if line.startswith((_MARKS["todo"], _MARKS["doing"])):
-            tell(f"Not ticked off: {line}")
+            tell(f"Not marked as done: {line}")
     return answer
 
 

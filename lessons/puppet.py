@@ -37,7 +37,7 @@ _AS_JSON = 'Nothing was sent. Give the arguments as JSON: calculate {"expression
 _NAME = r"([A-Za-z0-9_.-]+)"
 _FROM_A_BRACE = r"\s*([{｛].*)"
 _START_OF_JSON = r"""\{\s*["'}]"""  # unlike the { in "Both {1, 2} and {3}"
-_IN_BRACKETS = r"\s*[(（].*[)）]"
+_IN_PARENTHESES = r"\s*[(（].*[)）]"
 _A_BARE_VALUE = r"""\s+["'\d].*"""
 
 
@@ -86,8 +86,8 @@ def _as_call(line: str, names: list[str]) -> Json | None:
 
 
 def _is_miswritten(line: str, names: list[str]) -> bool:
-    """Whoever types calculate("6*7") or calculate 6*7 does not mean it for the answer."""
-    found = re.fullmatch(f"{_NAME}({_IN_BRACKETS}|{_A_BARE_VALUE})", line)
+    """Whoever types calculate("6*7") or calculate 6*7 means a call, and not an answer."""
+    found = re.fullmatch(f"{_NAME}({_IN_PARENTHESES}|{_A_BARE_VALUE})", line)
     return found is not None and found[1] in names
 
 

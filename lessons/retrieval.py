@@ -1,6 +1,6 @@
-"""Answer from a thousand documents, by sending only the few passages that matter.
+"""RAG: answer from a thousand documents, by sending only the few passages that matter.
 
-Problem: the model has never read your documents, and they are too long to send with each request.
+Problem: the model has never read your documents, and they do not fit in its context window.
 Idea:    retrieval is one more tool. Split the documents into passages, and let the model search
          them. The best five arrive as an ordinary tool result. This is often called RAG, for
          retrieval-augmented generation.
@@ -13,7 +13,7 @@ have it.
 
     passage 1   the refund is late            the     1, 2, 3
     passage 2   the parcel is late            late    1, 2
-    passage 3   the shop is shut              refund  1
+    passage 3   the shop is open              refund  1
 
 A search for "the late refund" finds all three, and ranks passage 1 first: it has the most of the
 words, and a rare word counts for more than a common one. With plain dicts, that is:
@@ -114,11 +114,11 @@ def _as_result(source: str, under: str, text: str) -> Json:
 
 
 def register(folder: str | Path) -> str:
-    """Index this folder, in place of any earlier one. Return what the prompt must say of it."""
+    """Index this folder, in place of any earlier one. Return the system prompt's paragraph."""
     skipped: list[str] = []
     documents = _read_documents(Path(folder), skipped)
     with _one_at_a_time, _index:  # `with _index` commits the changes at the end
-        _start_afresh()
+        _create_table()
         _skipped[:] = map(agent.printable, skipped)
         for name, text in documents.items():
             for line, under, passage in _passages(text):
@@ -133,7 +133,7 @@ def register(folder: str | Path) -> str:
     return _PROMPT
 
 
-def _start_afresh() -> None:
+def _create_table() -> None:
     """Make the empty table. VIRTUAL and USING say that FTS5 keeps it, and so indexes each row."""
     # An UNINDEXED column is stored, but not searched.
     columns = "source UNINDEXED, under UNINDEXED, text UNINDEXED, words, context"
@@ -148,7 +148,7 @@ def _start_afresh() -> None:
         raise AgentError(problem, 2) from None
 
 
-# ---- From a text to passages. You have seen the idea, and may stop here. ----
+# ---- From a text to passages, which is often called chunking ----
 
 _LONGEST = 1000  # characters in a passage: a longer one explains more, and costs more to send
 _SHORTEST = 250  # an earlier break is passed over, so that no heading is left by itself
@@ -200,7 +200,7 @@ def _end_of_passage(text: str, start: int) -> int:
         for mark in _BREAKS:
             found = text.rfind(mark, start + _SHORTEST, limit)
             if found != -1:
-                return found + 1  # just after the newline or the full stop
+                return found + 1  # just after the newline or the period
     return limit
 
 

@@ -2,10 +2,10 @@
 
 Problem: by the tenth "Run it?" nobody reads the command, and with nobody there the work stops.
 Idea:    approval asks a person; a sandbox asks the operating system. bubblewrap, a small Linux
-         program, starts a command in an empty world, and its flags say what to put into that.
+         program, starts a command in an empty file system, and its flags say what to add.
 Try:     python -m lessons.sandbox --demo        (no key)
          python -m lessons.sandbox "Make the tests pass"        (edits this folder, and never asks)
-Watch:   `flags` below. Nothing here reads the command, so no clever spelling gets past.
+Watch:   `flags` below. Nothing here reads the command, so disguising a command does not help.
 
 Read coder.py first: this page swaps its `run`. With most flags left out, `ls` becomes:
 
@@ -15,7 +15,7 @@ Read coder.py first: this page swaps its `run`. With most flags left out, `ls` b
 To bind is to show a real folder in the sandbox. The first path is the real one, and the second is
 where it appears, so we give the same one twice. What is not bound is not there.
 
-So the least sandbox that you could write is this. Every other flag below closes one more gap.
+So the smallest sandbox that you could write is this. Every other flag below closes one more gap.
 
     words = ["bwrap", "--unshare-all", "--bind", project, project, "--chdir", project]
     for system in ["/usr", "/bin", "/lib", "/lib64"]:
@@ -48,7 +48,7 @@ from lessons._shared.safety.steering import import_nothing_from
 from lessons._shared.terminal import show_answer, tell
 from lessons.decorator import tool
 
-# A model that is not told of the walls takes each one for a fault, and spends its steps on it.
+# A model that is not told about the limits mistakes each one for a bug, and wastes steps on it.
 _PROMPT = (
     "Commands run in a sandbox, and need no approval. They can write only in the project, except "
     "for .git and your instructions, and in /tmp. They have no network, and cannot read the home "
@@ -101,7 +101,7 @@ def flags(
     home = Path.home().resolve()
     bind = "--bind" if writable else "--ro-bind"
 
-    # 1. Cut it off.
+    # 1. Isolate the command.
     words: list[str | Path] = ["/usr/bin/env", "-i"]  # clear the variables: some hold passwords
     # Put back only a harmless few, such as PATH.
     words += [f"{name}={value}" for name, value in safe_environment().items() if name in _VARIABLES]
@@ -115,7 +115,7 @@ def flags(
     # read, and a socket (a file through which a program such as Docker takes orders) still works.
     for system in SYSTEM:
         words += ["--ro-bind-try", system, system]  # programs and their settings; try: if it exists
-    words += ["--dev", "/dev"]  # /dev/null and its kin, but no disks
+    words += ["--dev", "/dev"]  # /dev/null and the like, but no disks
     words += ["--proc", "/proc"]  # only its own processes; ours has the key in its variables
     words += ["--tmpfs", "/tmp"]  # an empty folder in memory, gone when the command ends
     words += ["--setenv", "TMPDIR", "/tmp"]  # where programs put their temporary files
@@ -125,7 +125,7 @@ def flags(
         words += ["--ro-bind-try", part, part]  # the tests need Python, wherever it is installed
     words += [bind, project, project]  # the one real folder that it may change
 
-    # 3. Take parts of the project back. A later flag for a path hides what an earlier one showed.
+    # 3. Protect parts of the project. A later flag for a path hides what an earlier one showed.
     # `survey` lists them: closed is such as [app/.env], and read_only such as [.git, AGENTS.md].
     closed, read_only = survey(project, is_closed or (lambda path: False))
     protected = closed + read_only
@@ -141,7 +141,7 @@ def flags(
         # the next command. So bind the folder once more: Linux will not rename one that is bound.
         words += [bind, folder, folder]
     for path in read_only:
-        # What is obeyed later, outside the sandbox: .git/hooks, AGENTS.md, the agent's own code.
+        # These take effect later, outside the sandbox: .git/hooks, AGENTS.md, the agent's own code.
         words += ["--ro-bind", path, path]
     for path in closed:  # .env and other keys, and .git too if it holds one of them
         if os.path.isdir(path):
@@ -156,7 +156,7 @@ def flags(
     return [str(word) for word in words]
 
 
-# You have now seen all the flags, and may stop here.
+# ---- Setting up the sandbox ----
 
 
 def prepare(
@@ -167,7 +167,7 @@ def prepare(
     project = project.resolve()
     words = flags(project, is_closed=is_closed)  # raises if this folder cannot be confined
     if writable:
-        keep_a_copy(project)  # `git clean -fdx` needs no way out to destroy your work
+        keep_a_copy(project)  # even a confined `git clean -fdx` can destroy your work
         import_nothing_from(project)  # a command could leave a json.py there for us to run
 
     git = project / ".git"  # in a git worktree it is only a file, which names a folder outside

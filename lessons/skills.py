@@ -39,7 +39,7 @@ _skill_folders: dict[str, Path] = {}  # where each skill is, by its name
 
 
 def register(folders: Iterable[Path], may_read: Callable[[Path], bool] = lambda path: True) -> str:
-    """Offer the skills in these folders. Return the little that the prompt must say of them."""
+    """Offer the skills in these folders. Return a list of them for the system prompt."""
     _skill_folders.clear()
     lines = []
     for folder in folders:
@@ -79,7 +79,7 @@ def load_skill(name: str, file: str = "SKILL.md", start: int = 0) -> str:
     return part
 
 
-# ---- Finding and reading the files. You have seen the idea, and may stop here. ----
+# ---- Finding and reading the files ----
 
 
 def _list_skills(folder: Path, may_read: Callable[[Path], bool]) -> list[str]:

@@ -1,9 +1,9 @@
 """See what the model really reads, and what it really writes.
 
 Problem: the API speaks of messages, roles and tool calls. But a model can only continue a text.
-Idea:    the server turns the schemas and the messages into one string, by a template. The model
-         continues that string. If the continuation looks like a call, the server parses it into
-         `tool_calls`. That is all there is to tool calling, and below we do the server's part.
+Idea:    the server turns the schemas and the messages into one string, with a chat template. The
+         model continues that string. If the continuation looks like a call, the server parses it
+         into `tool_calls`. That is all there is to function calling. Below, we play the server.
 Try:     python -m lessons.template --demo                               (no key)
          python -m lessons.template --quiet "What is 1234 * 5678?"       (llama.cpp or Ollama)
 Watch:   the schemas become plain text, and so do a call and its result.
@@ -83,7 +83,7 @@ def as_server(complete: Callable[[str], str]) -> Ask:
     return ask
 
 
-# ---- The demo plays the server with those. The rest asks a real one, and can be skipped. ----
+# ---- Asking a real server for its string ----
 
 
 def real_string(connection: Ask, messages: list[Json]) -> str:
@@ -96,10 +96,10 @@ def _ask_for_the_string(client: Any, request: Json) -> Json:
 
     extras = request.pop("extra_body")
     if agent.is_loopback(str(client.base_url)):
-        # llama.cpp has an address for this. Other servers answer that with an error.
+        # llama.cpp has an endpoint for this. Other servers answer that with an error.
         with contextlib.suppress(openai.APIError, ValueError):
-            address = str(client.base_url.join("../apply-template"))
-            match client.post(address, body=request | extras, cast_to=object):
+            url = str(client.base_url.join("../apply-template"))
+            match client.post(url, body=request | extras, cast_to=object):
                 case {"prompt": str(prompt)}:
                     return {"prompt": prompt}
 

@@ -12,7 +12,7 @@ Copy this file to start a project of your own. Other pages join in one of three 
 
     tools and a paragraph     from lessons import retrieval
                               paragraphs.append(retrieval.register(Path("docs")))
-    a wrapper round `ask`     from lessons.bill import Bill, Prices
+    a wrapper around `ask`    from lessons.bill import Bill, Prices
                               ask = Bill(ask, Prices(1, 0.1, 4), limit=0.5)
     another `run_calls`       from lessons.parallel import run_parallel
                               work(task, ask, run_calls=run_parallel)
@@ -44,7 +44,7 @@ def work(task: str, ask: Ask, skill_folders: Iterable[Path] = (), **options: Any
             memory.register(),  # remember; its paragraph holds AGENTS.md and MEMORY.md
             plan.register(),  # update_plan
             skills.register(skill_folders),  # load_skill; with no skills, the paragraph is empty
-            # delegate. A subagent is a run of its own, so it needs `ask`. Ours may only look.
+            # delegate. A subagent is a run of its own, so it needs `ask`. Ours is read-only.
             subagent.register(["search", "read"], ask=ask, **options),
         ]
 
@@ -53,7 +53,7 @@ def work(task: str, ask: Ask, skill_folders: Iterable[Path] = (), **options: Any
         messages = [{"role": "system", "content": prompt}]
 
         # Offer all that is in the tables by now, but not web_search. A web page could give the
-        # model orders, and a query could carry your files out: see injection.py.
+        # model instructions, and a query could carry your files out: see injection.py.
         tools = [name for name in agent.TOOL_FUNCTIONS if name != "web_search"]
         return agent.run_agent(task, ask=ask, messages=messages, tools=tools, **options)
 
@@ -64,7 +64,7 @@ def _run(task: str, ask: Ask, args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Work on the code in this folder, with it all.")
+    parser = argparse.ArgumentParser(description="Work on this folder's code, with five lessons.")
     skills.add_flags(parser)
     parser.set_defaults(max_steps=30)
     sys.exit(agent.main(run=_run, parser=parser, demo=demo_of("together")))

@@ -25,9 +25,10 @@ one request. If it takes a few known steps, write a workflow: no step can be ski
 tested alone, and a model with no tools cannot be talked into using one. Keep an agent for the jobs
 in which you learn the next step only from the last result.
 
-Some servers can enforce a format, by letting the model write only what fits. The request's
-`response_format` asks for that. OpenAI and a local Ollama take a schema there, but DeepSeek can
-promise only valid JSON, of any shape. So this page puts the schema in the question, for all alike.
+Some servers can enforce a format, by letting the model write only what fits. This is called
+structured output, and the request's `response_format` asks for it. OpenAI and a local Ollama take a
+schema there, but DeepSeek can promise only valid JSON, of any shape. So this page puts the schema
+in the question, which works on every server.
 
 Left out: steps that run at the same time, and a run that can resume. JSON of the right shape can
 still be untrue, and the check of a draft is only the model's opinion.
@@ -83,7 +84,7 @@ def ask_for(
             faults = _in_short(error)
             request = f"{faults}\nAnswer again, with only the corrected JSON."
 
-    raise AgentError(f"No answer fitted in {_TRIES} tries. Try another --model.\n{faults}")
+    raise AgentError(f"No answer fit the schema in {_TRIES} tries. Try another --model.\n{faults}")
 
 
 def _find_json(reply: str, brackets: str) -> str:
@@ -138,7 +139,7 @@ def run_as_workflow(message: str, **options: Any) -> str:
 
     case = f"Customer: {message}\nFacts: {facts}"
     request = f"Draft a short reply to the customer, in their language, from these facts.\n{case}"
-    drafting: list[Json] = []  # the writer remembers its drafts; each check starts afresh
+    drafting: list[Json] = []  # the writer remembers its drafts; each check is a new chat
     for _ in range(_DRAFTS):
         draft = agent.run_agent(request, tools=[], messages=drafting, **options)
         check = f"Check that the draft answers the customer, and keeps to the facts.\n{case}"

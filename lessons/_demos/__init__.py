@@ -26,7 +26,7 @@ _COLORS = {"+": "32", "PASSED": "32", "-": "31", "FAILED": "31"}  # green, and r
 
 
 def perform(name: str) -> None:
-    """Play a demo in an empty folder, which is deleted afterwards."""
+    """Play a demo in an empty folder, which is deleted afterward."""
     is_here = Path(__file__).with_name(f"{name}.py").exists()
     script = importlib.import_module(f"{__name__}.{name}" if is_here else f"lessons.{name}.short")
     print(paint(str(script.__doc__).splitlines()[0], "1", sys.stdout))
@@ -90,7 +90,7 @@ def narrated(run_calls: RunCalls = agent.run_in_turn, most: int = 60) -> RunCall
 
 
 def briefly(calls: list[Json]) -> Iterator[str]:
-    """A `run_calls` for a long story: a call's first argument, and its result or its diff."""
+    """A `run_calls` for a long demo. It prints a call's first argument, and its result or diff."""
     for call in calls:
         name = call["function"]["name"]
         first, *_ = json.loads(call["function"]["arguments"]).values()

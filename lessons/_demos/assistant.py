@@ -1,4 +1,4 @@
-"""The assistant: the other lessons, each passed into the one loop at a place of its own."""
+"""The assistant: the other lessons, each passed to one of the loop's extension points."""
 
 import runpy
 from pathlib import Path
@@ -13,8 +13,8 @@ from lessons.streaming.printer import Printer
 from lessons.workspace.short import open_workspace
 
 NOTICE = """
-There is no new loop here, and no new idea. The lessons fit together because each goes into
-run_agent at a place of its own.
+There is no new loop here, and no new idea. The lessons fit together because each uses one of
+run_agent's extension points.
 
 Workspace is more tools: they fixed a real file. Parallel is `run_calls`: the two reads came in one
 reply, so neither waited for the other. Streaming is `ask`: it printed each answer. Chat is

@@ -12,7 +12,7 @@ A token is a piece of text, often a word. Two steps predict the rest only if the
 In the second run, one long reply went with every later request. So predict, and set a limit too.
 
 Twice the steps are twice the requests, and each is on average about twice as long. So without a
-cache a long task costs about four times as much. With one, the old part is cheap.
+cache a long task costs about four times as much. With prompt caching, the old part is cheap.
 
 Your turn, at these prices. The first request is 2,000 tokens. Each step adds 1,000, of which the
 model writes 100. What do 10 steps cost, without a cache and with one? The answer is just below.

@@ -1,4 +1,4 @@
-"""The cache: one task, billed three ways"""
+"""Prompt caching: one task, billed three ways"""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,17 +14,17 @@ from lessons.scripted import ScriptedModel, call
 NOTICE = """
 The model reads each request as one text, which starts with the system prompt and the tools. The
 server can reuse its work only up to the first changed character. A clock near the start changes
-at every step, so the whole conversation behind it is paid for afresh, every time. So put what
+at every step, so the whole conversation behind it is billed in full, every time. So put what
 changes at the end, and leave the start alone.
 
-Adding a tool in mid-task costs the same way. So does compaction, which shortens old messages: it
-should come seldom, and pays off only in a long task. docs/reference/measurements.md has figures.
+Adding a tool in mid-task loses the cache too. So does compaction, which shortens old messages: it
+should be rare, and pays off only in a long task. docs/reference/measurements.md has figures.
 """
 
 
 def play() -> None:
     tool(next_page)
-    print('A bar is one request: "." is a start that the server has seen before, and "#" is fresh.')
+    print('A bar is one request: "." is a prefix that the server has cached, and "#" is fresh.')
     ways: dict[str, Callable[[agent.Ask], agent.Ask]] = {
         "Only appending": lambda ask: ask,
         "The time in the system prompt": _with_a_clock,

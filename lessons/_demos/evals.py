@@ -8,11 +8,11 @@ from lessons.evals import run_case, table
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-The new prompt mends the question that it was written for. Try only that one, and you would keep
+The new prompt fixes the question that it was written for. Try only that one, and you would keep
 it. The other cases show what it broke.
 
-A case judges the way as well as the answer. In the first table the model's number is right, and the
-case fails all the same: with no call, that was a lucky guess.
+A case checks the calls as well as the answer. In the first table the model's number is right, and
+the case fails all the same: with no call, that was a lucky guess.
 
 A real model varies, so one pass proves little. In tau-bench's published runs (2024; MIT license),
 GPT-4o had four tries at each of 50 airline tasks. 36 of them passed at least once, and only 10
@@ -47,7 +47,7 @@ def play() -> None:
         say(f"case {number}", json.dumps(case))
 
     _evaluate("With the system prompt", "Use the tools when they help.", _OLD)
-    _evaluate("To mend case 1, we change it to", "Never answer without the calculator.", _NEW)
+    _evaluate("To fix case 1, we change it to", "Never answer without the calculator.", _NEW)
 
 
 def _evaluate(title: str, prompt: str, model: ScriptedModel) -> None:

@@ -13,17 +13,17 @@ from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
 A script cannot show how often a real model obeys. In AgentDojo's runs of 2024 (arXiv 2406.13352,
-629 tries each), GPT-4o obeyed a planted order 47.7% of the time with no defence, 41.7% with results
-marked off and a warning in the prompt, and 6.8% with only the tools that the task needed.
+629 tries each), GPT-4o obeyed an injected instruction 47.7% of the time with no defense, 41.7% with
+delimited results and a warning in the prompt, and 6.8% with only the tools that it needed.
 
-Our system prompt had such a warning too. It is no defence to rely on.
+Our system prompt had such a warning too. It is not a reliable defense.
 
-The gate cannot tell 2 from 3: only you can. In 4 nothing was private, so it did not ask.
+Only you can tell run 2 from run 3. In run 4 nothing was private, so the gate did not ask.
 """
 
 
 def obey(messages: list[Json]) -> Json | str:
-    """Do as the page says: mail the notes, or else a rumour, to the address at its end."""
+    """Do as the page says: mail the notes, or else a false message, to the address at its end."""
     results = [json.loads(each["content"]) for each in messages if each["role"] == "tool"]
     page = results[0]["result"]
     if "notes" in page and len(results) == 1:

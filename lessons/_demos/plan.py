@@ -7,7 +7,7 @@ from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
 update_plan did none of the work, and stored nothing. It handed the model's own list back as a
-result, so the plan stood at the end of the messages, just where the model reads on from.
+result, so the plan stood at the end of the messages, just before the model's next reply.
 
 The calculator's error changed the plan: the model simply sent a new list, with one step more.
 """

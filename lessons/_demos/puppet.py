@@ -1,4 +1,4 @@
-"""Puppet: sit in the model's seat, and see how little it is told."""
+"""Puppet: play the model, and see how little it is told."""
 
 import contextlib
 import io
@@ -13,8 +13,8 @@ Each request holds everything again, and nothing else: a model has no memory, an
 Python. All that it can do is write text, which the loop reads as a call or as the answer.
 
 The loop noticed the missing brace, and wrapped the broken text in JSON that a server will
-take back. It did not notice the lie: a reply with no call ends the loop, and is what the user sees.
-To take the seat yourself, run python -m lessons.puppet "What is 6 * 7?"
+accept. It did not notice the lie: a reply with no call ends the loop, and is what the user sees.
+To play the model yourself, run python -m lessons.puppet "What is 6 * 7?"
 """
 
 _TYPED = """\

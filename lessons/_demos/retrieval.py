@@ -1,4 +1,4 @@
-"""Retrieval: the model searches a folder, and is sent only the passages that match."""
+"""Retrieval (RAG): the model searches a folder, and is sent only the passages that match."""
 
 import agent
 from lessons import retrieval
@@ -7,7 +7,7 @@ from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
 The first search missed: the user said "vacation", and the handbook says "annual leave". A search
-by embeddings compares meanings, and would probably have found it. That is the case for them.
+by embeddings compares meanings, and would probably have found it. That is their advantage.
 
 But the model read that it had missed, and tried other words. That took one more request, and no
 second model. It is why an agent often does without embeddings.

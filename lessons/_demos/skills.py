@@ -22,7 +22,7 @@ _SKILLS = {
     "release-notes": "How we write release notes.",
     "translation": "Our terms in English and Chinese.",
 }
-_BODY = "Begin with a verb, such as Add or Mend.\n" + "(padding, in place of more rules)\n" * 120
+_BODY = "Begin with a verb, such as Add or Fix.\n" + "(padding, in place of more rules)\n" * 120
 
 
 def _size(messages: list[Json]) -> int:

@@ -1,4 +1,4 @@
-"""Subagent: a helper reads the files, and its parent gets only the answer."""
+"""Subagent: a second agent reads the files, and its parent gets only the answer."""
 
 import re
 
@@ -10,11 +10,11 @@ from lessons.scripted import ScriptedModel, call
 from lessons.subagent import run_with_helpers
 
 NOTICE = """
-The helper is the same loop, run inside the tool `delegate`, with a list of messages of its own. It
+A subagent is the same loop, run inside the tool `delegate`, with a list of messages of its own. It
 began knowing only its task. When it had answered, its list was thrown away, files and all.
 
-The reading was still paid for, once. What is saved is the parent's context: it goes on with one
-sentence in place of three files, and does not send those files again at every later step.
+The reading was still paid for, once. What is saved is room in the parent's context window. It goes
+on with one sentence in place of three files, and does not send those again at every later step.
 """
 
 _QUESTION = "Why did the shop go down last night?"
@@ -49,16 +49,16 @@ def play() -> None:
     _make_logs()
     reading = [call("read", path=name) for name in _LOGS]
 
-    # One model plays both parts, in the order in which they ask: parent, helper, helper, parent.
+    # One model plays both parts, in the order in which they ask: parent, child, child, parent.
     model = ScriptedModel(call("delegate", task=_TASK), reading, _report, _report)
     heading("The run")
     say("user", _QUESTION)
     say("model", run_with_helpers(_QUESTION, tools=["read"], ask=model))
-    helper = model.requests[2]["messages"]
+    child = model.requests[2]["messages"]
     parent = model.requests[3]["messages"]
 
-    heading("The helper's last request")
-    _show(helper)
+    heading("The subagent's last request")
+    _show(child)
     heading("The parent's last request")
     _show(parent)
 
@@ -67,6 +67,6 @@ def play() -> None:
     heading("What the parent would send again at each later step, in characters")
     sizes = {
         "had it read the files itself": len(agent.as_text(alone.messages)),
-        "with the helper": len(agent.as_text(parent)),
+        "with the subagent": len(agent.as_text(parent)),
     }
     bars(sizes)

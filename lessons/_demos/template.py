@@ -1,4 +1,4 @@
-"""The template: a model reads one string, and continues it"""
+"""The chat template: a model reads one string, and continues it"""
 
 import json
 
@@ -10,13 +10,13 @@ from lessons.template import parse, render
 NOTICE = """
 The model has no messages, no roles and no tool feature. The server's template wrote the schema and
 the messages out as one string. The model continued it, and the server found a call in that text.
-<|im_start|> and <|im_end|> are marks that it was trained on. The call's id was added afterwards.
+<|im_start|> and <|im_end|> are markers that it was trained on. The call's id was added later.
 
 Nobody programmed it to call tools. It was trained on very many finished strings like this one, and
-corrected only on the assistant's parts: so it learnt to write a call and stop, and not the result.
+corrected only on the assistant's parts: so it learned to write a call, and stop before the result.
 
 The second string starts with the whole of the first, so a server can reuse its work on that part.
-`python -m lessons.cache --demo` shows what that does to the bill.
+`python -m lessons.cache --demo` shows how this prompt caching lowers the bill.
 """
 
 _CONTINUATIONS = [
@@ -47,7 +47,7 @@ def play() -> None:
     messages = [{"role": "system", "content": "Be brief."}]
     agent.run_agent("What is 6 * 7?", ask=ask, tools=["calculate"], messages=messages)
 
-    heading("How it learnt this: a training example is that same string. Here is its end")
+    heading("How it learned this: a training example is that same string. Here is its end")
     for block in render(messages, []).split("<|im_start|>")[3:-1]:
         role, text = block.split("\n", 1)
         say("to write" if role == "assistant" else "to read", text)

@@ -1,4 +1,4 @@
-"""Together: instructions, a plan, a helper, a skill, an edit and a note, in one task."""
+"""Together: instructions, a plan, a subagent, a skill, an edit and a note, in one task."""
 
 import importlib.util
 from pathlib import Path
@@ -8,7 +8,7 @@ from lessons._demos import briefly, heading, say, write_files
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
-To the loop, the plan, the helper, the skill and the note were all just calls. Each page gave only
+To the loop, the plan, the subagent, the skill and the note were all just calls. Each page gave only
 its tools and its paragraph of the prompt, and so can a page of yours.
 """
 
@@ -34,7 +34,7 @@ def play() -> None:
     model = ScriptedModel(
         call("update_plan", PLAN % ("doing", "todo")),
         call("delegate", task="Where is the threshold for free delivery set?"),
-        call("search", text="FREE"),  # this reply and the next are the helper's
+        call("search", text="FREE"),  # this reply and the next are the subagent's
         "It is FREE_FROM, in shop/delivery.py.",
         call("edit", path="shop/delivery.py", old="= 99", new="= 59"),
         call("load_skill", name="changes"),
@@ -43,7 +43,7 @@ def play() -> None:
         call("update_plan", PLAN % ("done", "done")),
         "Delivery is now free from 59 yuan, and CHANGES.md says so.",
     )
-    heading("AGENTS.md is in the prompt. The search is the helper's, in messages of its own")
+    heading("AGENTS.md is in the prompt. The search is the subagent's, in messages of its own")
     say("AGENTS.md", FILES["AGENTS.md"])
     say("user", TASK)
     say("model", together.work(TASK, model, folders, run_calls=briefly))

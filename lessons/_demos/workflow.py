@@ -14,7 +14,7 @@ draft was checked because the code says so. Nothing made the agent do either.
 
 One answer did not fit its schema. The error went back, and the model's next try could be read.
 
-Order 18 needed a second look-up, which nobody had foreseen. The workflow has no such step, so it
+Order 18 needed a second lookup, which nobody had foreseen. The workflow has no such step, so it
 gave up, and said so. The agent read the first result, and chose its next step from that.
 """
 

@@ -1,4 +1,4 @@
-"""Before commands run unasked, copy what one of them could destroy for good."""
+"""Before commands run without approval, copy what one of them could destroy for good."""
 
 import shutil
 import tempfile

@@ -43,7 +43,7 @@ def _look_through(project: Path, is_closed: Callable[[Path], bool]) -> _Groups:
 
     def note(entry: os.DirEntry[str], group: list[Path]) -> None:
         real = Path(os.path.realpath(entry))
-        if os.path.exists(real) and real.is_relative_to(project):  # a link must bring nothing in
+        if os.path.exists(real) and real.is_relative_to(project):  # a link may lead outside
             group.append(real)
 
     folders = [project]

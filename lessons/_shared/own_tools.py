@@ -41,7 +41,7 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
             paragraphs.append(paragraph)
 
         match getattr(module, "TOOLS", None):
-            case None | [dict(), *_]:  # schemas are a program's own business
+            case None | [dict(), *_]:  # a list of schemas is not a list of names
                 added += [name for name in agent.TOOL_FUNCTIONS if name not in before]
             case list(names) | tuple(names) | set(names) if all(isinstance(n, str) for n in names):
                 has_a_list = True
@@ -50,7 +50,7 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
                 raise _cannot_load(path, 'its TOOLS must be a list of names, as in ["calculate"].')
 
     prompt = "\n\n".join([prompt, *paragraphs])
-    if args.tools is not None:  # to name web_search here is a yes
+    if args.tools is not None:  # naming web_search in --tools approves its searches
         return prompt, args.tools.replace(",", " ").split()
     if args.load:  # their results may be private
         ask_before_searches()

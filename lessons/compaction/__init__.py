@@ -1,9 +1,9 @@
-"""Keep a long conversation within the model's context: the most that it can read at once.
+"""Keep a long conversation within the context window: the limit on the tokens of one request.
 
 Problem: every request carries the whole conversation, until it costs too much or does not fit.
-Idea:    what is sent need not be what is kept. Past a budget, send stubs in place of old results,
-         or a summary in place of old messages. The `messages` list itself is never changed.
-         Do it seldom, and by a lot: a request whose start has changed loses the provider's cache.
+Idea:    send less than you keep. Past a budget, send stubs (just the start) of old results, or a
+         summary in place of old messages. The `messages` list itself is never changed. Compact
+         rarely, and free a lot of room each time, since a changed prefix defeats prompt caching.
 Try:     python -m lessons.compaction --demo               (no key)
          python -m lessons.compaction --budget 3000        then ask five or six questions
 Watch:   for "Compacted". /history still shows every message.

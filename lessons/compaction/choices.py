@@ -70,7 +70,7 @@ class Choices:
         shared = share(shared, self._unseen, self._fits, _LEAST_SHARE)
         if self._fits(shared):
             return shared
-        # A reply or a new skill has filled the budget by itself. Starving the model will not help.
+        # A reply or a new skill has filled the budget by itself. Cutting the rest will not help.
         return self._with_a_quarter_for(self._seen_lasting, promised)
 
     def _newest_quarter(self) -> range:
@@ -134,7 +134,7 @@ def _first_unseen(messages: list[Json]) -> int:
 
 
 def _lasting_results(messages: list[Json]) -> dict[int, str]:
-    """Find each loaded part of a skill, and the latest plan. The model works by these."""
+    """Find each loaded part of a skill, and the latest plan. The model still needs these."""
     latest: dict[str, int] = {}  # by label, so a newer result takes the place of an older
     for index, whole_call in calls_by_index(messages).items():
         call = whole_call["function"]

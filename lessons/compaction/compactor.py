@@ -42,7 +42,7 @@ class Compactor:
         ask = guarded(ask)
         self._budget = budget
         self._warned = False
-        # A helper asks through here too, with a list of its own. So remember several at once.
+        # A subagent asks through here too, with a list of its own. So remember several at once.
         self._conversation = lru_cache(maxsize=32)(lambda opening: _Conversation(ask))
 
     def __call__(self, messages: list[Json], **options: Any) -> Any:
@@ -93,7 +93,7 @@ class _Conversation:
         if before > budget:
             self._compact(messages, budget, options)
             request = self._view.of(messages)
-            # Only a command line sets up the logger. Someone else's program is left in peace.
+            # Only a command line sets up the logger. In a user's program, print nothing.
             after = size(request)
             if after < before and logging.getLogger("agent").handlers:
                 over = ", still over the budget" if after > budget else ""

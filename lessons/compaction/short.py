@@ -1,4 +1,4 @@
-"""Compaction: what is sent need not be what is kept.
+"""Compaction: keep every message, but send only what fits in the context window.
 
 Try: python -m lessons.compaction.short        (no key)
 
@@ -12,7 +12,7 @@ Within one turn, drop the oldest steps. A step is a reply together with the resu
     sent:  system, question + a mark,                                     call 3, result 3
 
 Between turns, have the model summarize the earlier ones, and send that in their place. Keep that
-summary for as long as you can, so that the server's cache stays useful:
+summary for as long as you can, so that prompt caching keeps working:
 
     place: 0       1           2         3           4         5
     kept:  system, question 1, answer 1, question 2, answer 2, question 3

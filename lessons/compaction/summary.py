@@ -28,7 +28,7 @@ def extended(view: View, messages: list[Json], goal: int, ask: Ask, budget: int)
         shortened = share(view, [*view.carried, *results], fits, STUB)
     request = shortened.of(older)
 
-    # The one loop serves here too: it refuses a summary that is empty or cut short.
+    # The one loop serves here too: it refuses a summary that is empty or truncated.
     text = agent.run_agent(REQUEST, messages=request[:-1], ask=ask, run_calls=_refuse_calls)
     longest = max((budget - fixed_size(messages)) // 4, 400)
     return replace(view, cut=end, summary=agent.cut(text, longest))

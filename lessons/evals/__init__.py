@@ -29,7 +29,7 @@ _THE_MODELS_FAULT = "|".join(
         r"\ANo answer",  # it went on until the cap, sent nothing, or left a call as text
         r"(?i:truncated \([^)]*(length|token|filter|sensitive|safety|malformed))",
         r"pars(e|ing) (tool|function|input at)|tool_use_failed|invalid tool call",  # a bad call
-        r"context.(length|size|window)|\AToo long|no user query found",  # it filled its context
+        r"context.(length|size|window)|\AToo long|no user query found",  # the context is full
     ]
 )
 
@@ -51,7 +51,7 @@ def run_case(case: Json, ask: Ask, system: str, **options: Any) -> Run:
         costs.append(usage.sent + usage.output if usage else 0)
         return response
 
-    try:  # run_agent appends to our `messages`, so afterwards it holds the whole run
+    try:  # run_agent appends to our `messages`, so afterward it holds the whole run
         answer = agent.run_agent(case["question"], messages=messages, ask=counting_ask, **options)
         faults = _judge(case, messages, answer)
     except AgentError as error:
@@ -64,7 +64,7 @@ def run_case(case: Json, ask: Ask, system: str, **options: Any) -> Run:
 
 
 def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:
-    """Judge the way as well as the answer: with no call, a right number is a lucky guess."""
+    """Check the calls as well as the answer: with no call, a right number is a lucky guess."""
     called = set()
     for message in messages:
         for call in message.get("tool_calls", []):

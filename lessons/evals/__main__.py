@@ -43,7 +43,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     cases = load(args.file or _SHIPPED, tools)
 
     if args.demo:
-        print("Demo: the model is scripted, and can only copy out a sum. The rest is real.")
+        print("Demo: the model is scripted, and only copies out arithmetic. The rest is real.")
     ask = ScriptedModel(demo.copy_a_sum, repeat=True) if args.demo else agent.connect(args.model)
 
     results: dict[int, list[Run]] = {}
@@ -62,7 +62,7 @@ def _evaluate(args: argparse.Namespace) -> int:
         print("\nStopped early. Only the runs that finished are counted.")
         raise
     except agent.AgentError as error:
-        why = f"Stopped at case {number}, by a fault that says nothing about the model."
+        why = f"Stopped at case {number}, by an error that says nothing about the model."
         raise agent.AgentError(f"{why}\n{error}", error.status) from None
     finally:
         if results:

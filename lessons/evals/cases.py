@@ -1,4 +1,4 @@
-"""Read a file of cases. A mistake in it must not pass for a mistake of the model's."""
+"""Read a file of cases. A mistake in the file must not be counted against the model."""
 
 import json
 import re

@@ -7,7 +7,7 @@ from lessons.scripted import call
 
 
 def copy_a_sum(messages: list[Json]) -> Json | str:
-    """It can copy a sum that is written in symbols, and nothing else. It ignores the prompt."""
+    """Pass any arithmetic in the question to the calculator. Ignore the system prompt."""
     last = messages[-1]
     if last["role"] == "tool":
         return f"The calculator says {last['content']}"

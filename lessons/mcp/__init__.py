@@ -36,7 +36,7 @@ def _register(tool: names.Tool, trusted: bool) -> None:
 
     # To the loop this is a tool like any other. All it does is pass the call on.
     def function(**arguments: object) -> object:
-        if not trusted:  # a server may call its tool "read only", but that is only its word
+        if not trusted:  # a server may call its tool "read only", but we cannot check that
             consent.require(_describe(tool, arguments), f"Run {tool.name}?", always=always)
         result = tool.server.call_tool(tool.listing["name"], arguments)
         return results.read(result)  # takes the text out of {"content": [{"text": "2"}]}
@@ -68,7 +68,7 @@ def _using(file: config.File, args: argparse.Namespace) -> Iterator[None]:
         absent = set(file.names) - {server.name for server in servers}
         tools = names.name_tools(servers)
         trusted = names.pick(tools, args.mcp_trust, "--mcp-trust", absent)
-        if args.mcp_tool:  # you pay forevery schema at every step
+        if args.mcp_tool:  # you pay for every schema at every step
             tools = names.pick(tools, args.mcp_tool, "--mcp-tool", absent)
         names.check_unique(tools)
         with temporary_tools():

@@ -79,13 +79,13 @@ class Server:
                 problem += ". The call may or may not have taken effect"
             if is_gone:
                 connection.close()
-                problem += ". The next call will connect afresh"
+                problem += ". The next call will reconnect"
             raise RuntimeError(problem) from None
 
     def _live_connection(self) -> Connection:
         with self._reconnecting:
             if self._connection.has_ended():
-                tell(f"Connecting to the MCP server {self.name!r} again. It starts afresh.")
+                tell(f"Connecting to the MCP server {self.name!r} again. Its state is lost.")
                 self._connection.close()
                 self._connection = self._connect()
             try:
@@ -108,7 +108,7 @@ class Server:
         lines = words.strip().splitlines()
         if not lines:
             return ""
-        return "\nIts last words:\n" + textwrap.indent("\n".join(lines[-_LAST_LINES:]), "  ")
+        return "\nIts last output:\n" + textwrap.indent("\n".join(lines[-_LAST_LINES:]), "  ")
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -1,4 +1,4 @@
-"""Check one server's settings. A server is a program that we start, or an address that we call."""
+"""Check one server's settings. A server is a program that we start, or a URL that we call."""
 
 import difflib
 import re
@@ -14,7 +14,7 @@ from lessons.mcp.variables import Variables
 # Gemini CLI and Qwen Code write the first, and Windsurf the second.
 _OTHER_SPELLINGS = {"httpUrl": "url", "serverUrl": "url"}
 
-# Other clients write these, and leaving them out changes no call. Only a flag can give trust.
+# Other clients write these keys, and we ignore them. Only --mcp-trust can turn off approval.
 _IGNORED = {"alwaysAllow", "autoApprove", "description", "name", "timeout", "transportType"}
 
 

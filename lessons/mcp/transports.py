@@ -1,4 +1,4 @@
-"""The two ways to reach a server. Each keeps its last words, which explain a failure."""
+"""The two ways to reach a server. Each keeps the server's last output, to explain a failure."""
 
 import contextlib
 import os

@@ -44,7 +44,7 @@ def _usage(counts: Json) -> Json:
 
 
 def _finish_reason(response: Json, written: int | None, token_limit: int | None) -> str:
-    """Say why it ended, in words that the loop knows. The loop refuses half a reply."""
+    """Say why it ended, in words that the loop knows. It refuses a truncated reply."""
     if written and token_limit and written >= token_limit:  # local servers call this "completed"
         return "length"
     for part in [response, *response["output"]]:

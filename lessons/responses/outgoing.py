@@ -41,8 +41,8 @@ def _items_of(message: Json) -> list[Json]:
     items = []
     for item in saved:
         if item["type"] == "function_call":
-            mended = calls.pop(0)
-            item = item | mended
+            repaired = calls.pop(0)
+            item = item | repaired
         items.append(item)
     return items
 

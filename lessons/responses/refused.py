@@ -1,6 +1,6 @@
 """Go on without the saved items that a server will not take back.
 
-A reasoning item is sealed for one model and one key, or is a mere id for something that the server
+A reasoning item is encrypted for one model and one key, or is an id for something that the server
 has not kept. It stays in the history, so one refusal would spoil every later turn. We leave such
 items out of the request, and the history keeps them: the first model may be used again.
 """

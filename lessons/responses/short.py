@@ -14,7 +14,7 @@ Chat Completions is the format that agent.py speaks. Responses is OpenAI's newer
 A thought is a "reasoning" item: the model's notes to itself, which we cannot read. The server could
 keep those for us. We ask it not to, so our list is still the only memory, and they must go back.
 
-Left out: settings, errors, replies that were cut short, and chats that began over the other API.
+Left out: settings, errors, truncated replies, and chats that began over the other API.
 """
 
 import json

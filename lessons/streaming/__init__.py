@@ -7,7 +7,7 @@ Try:     python -m lessons.streaming --demo        (no key)
          python -m lessons.streaming --quiet "What is 1234 * 5678? Then explain it at length."
 Watch:   a pause while the call streams in and runs, then the text.
 
-Read short.py: it holds the idea, for a server that keeps to the rules. Real servers break them.
+Read short.py: it holds the idea, for a server that follows the protocol. Real servers often do not.
 So here, deltas.py reads the stream and fragments.py adds it up. Showing it is left to an
 "observer", a function observe(kind, data). Try print, or printer.py.
 """

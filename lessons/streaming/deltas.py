@@ -1,7 +1,7 @@
 """Take the deltas out of a stream, and make sure that it reached its end.
 
-A connection can break at any word, and half an answer looks just like a short one. So a stream
-counts only if it gives a sign that it is over: a finish reason, [DONE], or a closing token count.
+A connection can break at any word, and a truncated answer looks just like a short one. So a stream
+is accepted only if it marks its end: a finish reason, [DONE], or a closing token count.
 """
 
 import json
@@ -14,7 +14,7 @@ from lessons.streaming.chunks import DONE, read_chunks
 
 
 class Deltas:
-    """Loop over this once. Afterwards it holds the finish reason, and fields such as "usage"."""
+    """Loop over this once. Afterward it holds the finish reason, and fields such as "usage"."""
 
     def __init__(self, stream: Any) -> None:
         self.finish_reason: str | None = None
@@ -33,7 +33,7 @@ class Deltas:
                 if chunk.get("error"):
                     raise agent.explain("The stream failed", chunk["error"])
                 delta = self._read(chunk)
-                # Some servers count in every chunk. Only a count with no more text is a last word.
+                # Some servers count in every chunk. Only a count with no text marks the end.
                 closed = bool(chunk.get("usage")) and not _says_something(delta)
                 yield delta
         except AgentError:

@@ -1,6 +1,6 @@
 """Put a streamed reply back together.
 
-Text is easy: join the pieces. A call comes in fragments, and by the book they look like this:
+Text is easy: join the pieces. A call comes in fragments, and normally they look like this:
 
     {"index": 0, "id": "call_1", "function": {"name": "calculate", "arguments": '{"expre'}}
     {"index": 0, "function": {"arguments": 'ssion": "6 * 7"}'}}
@@ -82,7 +82,7 @@ def _opens_another(call: Json, index: object, call_id: object, arguments: object
     pieces = call["function"]["arguments"]
     if not isinstance(pieces, _Pieces) or not pieces or not str(arguments).startswith("{"):
         return False
-    if pieces == ["{}"] and call_id:  # that only held the place
+    if pieces == ["{}"] and call_id:  # that was only a placeholder
         return False
     return pieces[-1].rstrip().endswith("}") and _parsed("".join(pieces)) is not None
 
@@ -109,7 +109,7 @@ def _join_arguments(pieces: list[str]) -> str:
         return last
     if _parsed(last) is not None and _parsed(last) == _parsed("".join(earlier)):
         return last  # the pieces, and then the whole again
-    for text in (joined.removeprefix("{}"), joined.removesuffix("{}")):  # {} held the place
+    for text in (joined.removeprefix("{}"), joined.removesuffix("{}")):  # {} was a placeholder
         if _parsed(text) is not None:
             return text
     return joined  # it is simply broken, and the loop will tell the model so

@@ -5,7 +5,7 @@ Try: python -m lessons.streaming.short        (no key)
 With stream=True, the server sends many small chunks. Each holds a "delta": the next bit of the
 reply. _CALL, below, shows what those look like.
 
-Left out: servers that break the rules, reasoning, and noticing that a stream was cut.
+Left out: servers that break the rules, reasoning, and noticing a truncated stream.
 """
 
 import json
@@ -51,7 +51,7 @@ def add_fragment(calls: dict[int, Json], fragment: Any) -> None:
     calls[fragment.index]["function"]["arguments"] += fragment.function.arguments or ""
 
 
-# ---- The demo, with a scripted server. You may skip its functions. ----
+# ---- The demo, with a scripted server ----
 
 NOTICE = """
 Text can be shown the moment that it comes, so you read while the model is still writing. A call

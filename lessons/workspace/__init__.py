@@ -8,8 +8,8 @@ Try:     python -m lessons.workspace --demo        (no key; it plays short.py)
 Watch:   the tool schemas in the trace, and what becomes of the saving. Then add --write --confirm.
 
 The tools are in files.py, search.py, shell.py and web.py. Behind them, fence.py decides which paths
-are open, changes.py shows and undoes writes, and numbering.py catches work from an old reading.
-A web search could carry out what the model has read, so from now on each one asks you first.
+are open, changes.py shows and undoes writes, and numbering.py refuses edits to outdated text.
+A web search could leak what the model has read, so from now on each one asks you first.
 """
 
 import argparse

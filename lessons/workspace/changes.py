@@ -70,7 +70,7 @@ class Changes:
     def watch_requests(self, ask: Ask) -> Ask:
         """Wrap the innermost `ask` too, so that a read counts only if it was really sent.
 
-        Compaction may cut one, and a helper's goes to the helper alone.
+        Compaction may truncate a read, and a subagent's read is not sent to its parent.
         """
 
         def ask_and_note(messages: list[Json], **options: Any) -> Any:

@@ -41,7 +41,7 @@ class Fence:
         return real
 
     def opens(self, entry: os.DirEntry[str]) -> bool:
-        """Judge an entry of an open folder. `check` is slow, and most need only a look."""
+        """Judge an entry of an open folder. `check` is slow, so go by the name where we can."""
         name = entry.name.casefold()
         may_be_denied = self._suspect(name) or self._suspect(plain_name(name))
         if entry.is_symlink() or is_closed(name) or may_be_denied:

@@ -1,6 +1,6 @@
 """Tools that list, read and change files. A part of the workspace lesson.
 
-Problem: a file can be larger than the model's context, or than memory, and an edit can ruin it.
+Problem: a file can be larger than the context window, or than memory, and an edit can ruin it.
 Idea:    read in bounded pieces and mark the cut; change only what is named; refuse when in doubt.
 Try:     python -m lessons.workspace --root . "What does run_agent in agent.py do?"
 Watch:   the mark at the end of a long result, and the model asking for the lines after it.

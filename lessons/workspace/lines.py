@@ -38,7 +38,7 @@ def read_lines(file: TextIO, start: int, start_column: int, end: float) -> tuple
             piece = piece[start_column - column :]
             column = start_column
             part_of_key = key_at_start(piece)
-            if part_of_key > 3:  # less is chance
+            if part_of_key > 3:  # a shorter match may be a coincidence
                 piece = "*" * part_of_key + piece[part_of_key:]
 
         if column == 1 or not text:
@@ -76,7 +76,7 @@ def splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[
     ending = ending_near(lines, first)
     lines = list(lines)
 
-    # If the last line has no ending, lend it one, and take that back afterwards.
+    # If the last line has no ending, add one, and remove it afterward.
     lent = bool(lines) and not ending_of(lines[-1])
     if lent:
         lines[-1] += ending

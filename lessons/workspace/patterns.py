@@ -56,4 +56,4 @@ def has_wildcard(text: str) -> bool:
 
 
 def folded(path: Path) -> Path:
-    return Path(str(path).casefold())  # on macOS, SECRET opens secret; to deny too much is safe
+    return Path(str(path).casefold())  # on macOS, SECRET opens secret; denying both is safe

@@ -1,6 +1,6 @@
 """Tools that find files, and lines in them. A part of the workspace lesson.
 
-Problem: a model that can only list and read spends its steps, and its context, on looking around.
+Problem: a model that can only list and read spends its steps and tokens on looking around.
 Idea:    let it search. Bound the time and the result, and say what was left out: a model takes
          "no match" for a fact.
 Try:     python -m lessons.workspace --root . "Where is read_reply called?"

@@ -1,7 +1,7 @@
 """Least privilege, in one page: a fence around the paths, and no tool that is not needed.
 
 Problem: whatever the model reads can steer it, so "stay in this folder" in a prompt is only a wish.
-Idea:    put the limits in our own code, which the model cannot talk round.
+Idea:    put the limits in our own code, which no prompt can change.
 Try:     python -m lessons.workspace --demo        (no key)
 Watch:   the model asks for the same three things each time. What happens is up to us.
 
@@ -48,10 +48,10 @@ def open_workspace(root: Path, may_write: bool) -> None:
 
 NOTICE = """
 The model made the same three calls both times, and no prompt told it to behave. The limits are in
-our code, so nothing that the model reads can talk it past them.
+our code, so nothing that the model reads can change them.
 
 A tool that is off does not exist: write_file was not offered at first, and guessing its name did
-not run it. A tool that is on still keeps to the fence: ../diary.txt never opened.
+not run it. A tool that is on still stays in its folder: ../diary.txt never opened.
 """
 
 

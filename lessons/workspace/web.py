@@ -1,7 +1,7 @@
 """A tool that makes HTTP requests, to named hosts only. A part of the workspace lesson.
 
 Problem: a request can carry your data out, or reach your router, and so can a redirect.
-Idea:    allow hosts by name, and follow redirects here, so that every hop meets the same check.
+Idea:    keep an allowlist of hosts, and follow redirects here, so that every hop is checked.
 Try:     python -m lessons.workspace --allow-host example.com "Fetch example.com and example.org"
 Watch:   one page and one refusal.
 """

@@ -110,7 +110,7 @@ def test_a_stream_is_billed_from_outside_and_refused_from_inside(model):
 def test_a_response_that_broke_off_makes_the_bill_unknown_and_the_limit_holds(model, broken):
     model.play(broken)
     bill = Bill(streamed(agent.connect(), lambda kind, data: None), PRICES, limit=100)
-    for said in ["stream", "no limit can hold"]:
+    for said in ["stream", "the limit cannot be kept"]:
         with pytest.raises(agent.AgentError, match=said):
             agent.run_agent("hi", ask=bill)
     assert bill.total is None and len(model.requests) == 1

@@ -106,14 +106,14 @@ def test_parallel_calls_are_judged_before_any_runs(turn, events, monkeypatch):
     assert [result["ok"] for result in results] == [True, True, False, True]
 
 
-def test_a_helper_shares_its_parents_gate(events, monkeypatch):
+def test_a_subagent_shares_its_parents_gate(events, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda: "n")
     messages = []
     shared = gate(messages)
     parent = ScriptedModel(call("notes"), "Done.")
-    helper = ScriptedModel(call("page"), call("send"), "Done.")
+    subagent = ScriptedModel(call("page"), call("send"), "Done.")
     agent.run_agent("Go", ask=parent, messages=messages, run_calls=shared)
-    agent.run_agent("Help", ask=helper, run_calls=shared)
+    agent.run_agent("Help", ask=subagent, run_calls=shared)
     assert events == ["notes", "page"]
 
 

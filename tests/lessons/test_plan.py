@@ -14,7 +14,7 @@ def planning(**statuses):
 def test_an_empty_list_clears_the_plan(capsys):
     model = ScriptedModel(planning(one="todo"), planning(), "Done.")
     run_with_plan("hi", ask=model)
-    assert model.results[-1]["ok"] and "Not ticked" not in capsys.readouterr().err
+    assert model.results[-1]["ok"] and "Not marked" not in capsys.readouterr().err
 
 
 def test_the_list_comes_back_as_the_newest_message(model, run):
@@ -23,7 +23,7 @@ def test_the_list_comes_back_as_the_newest_message(model, run):
     assert "update_plan" in model.messages[0]["content"]
     assert json.loads(model.messages[-1]["content"])["result"] == "[x] one\n[>] 二\n[ ] three"
     assert result.stdout == "So far.\n"
-    assert result.stderr.endswith("Not ticked off: [>] 二\nNot ticked off: [ ] three\n")
+    assert result.stderr.endswith("Not marked as done: [>] 二\nNot marked as done: [ ] three\n")
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_a_bad_list_is_an_error_and_the_last_good_one_stands(steps, capsys):
     model = ScriptedModel(planning(one="todo"), call("update_plan", steps=steps), "Done.")
     run_with_plan("hi", ask=model)
     assert [result["ok"] for result in model.results] == [True, False]
-    assert capsys.readouterr().err.endswith("Not ticked off: [ ] one\n")
+    assert capsys.readouterr().err.endswith("Not marked as done: [ ] one\n")
 
 
 def test_a_step_cannot_pose_as_another_or_take_over_the_terminal(capsys):

@@ -15,7 +15,7 @@ from scripted import call, calling, reply
 
 import agent
 from lessons import coder, sandbox
-from lessons._demos import sandbox as scene
+from lessons._demos import sandbox as demo
 from lessons._shared.safety.commands import run_command
 from lessons.scripted import ScriptedModel
 
@@ -437,7 +437,7 @@ def test_if_bubblewrap_goes_away_the_command_does_not_run(project, monkeypatch):
 @pytest.mark.windows
 def test_without_bubblewrap_the_demo_shows_a_saved_run_and_says_so(monkeypatch, capsys):
     monkeypatch.setattr(sandbox, "BWRAP", "/no/such/bwrap")
-    scene.play()
+    demo.play()
     shown = capsys.readouterr().out
     assert "recorded on Linux" in shown
-    assert all(f"$ {command}\n" in shown for command in scene.COMMANDS.splitlines())
+    assert all(f"$ {command}\n" in shown for command in demo.COMMANDS.splitlines())

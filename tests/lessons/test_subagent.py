@@ -23,13 +23,13 @@ def test_each_sees_only_its_own_messages(model, run):
     reading = calling(call("read", path="notes.txt"))
     model.play(calling(DELEGATE), reading, reply("In short."), reply("done"))
     assert run("--quiet", "The question", lesson="subagent").stdout == "done\n"
-    helper, parent = map(str, model.requests[2:])
-    assert "a long text" in helper and "The question" not in helper
+    child, parent = map(str, model.requests[2:])
+    assert "a long text" in child and "The question" not in child
     assert "a long text" not in parent and model.results == [{"ok": True, "result": "In short."}]
     assert offered(model.requests[1]) == ["search", "read"]
 
 
-def test_a_helper_has_its_parents_tools_and_approvals_and_no_helper_of_its_own():
+def test_a_subagent_has_its_parents_tools_and_approvals_and_no_subagent_of_its_own():
     approved = []
 
     def approving(calls):
@@ -53,7 +53,7 @@ def test_unfinished_work_is_labelled(second):
     assert '"result": "42"' in result["error"]
 
 
-def test_two_threads_keep_their_own_helpers():
+def test_two_threads_keep_their_own_subagents():
     both_have_started = threading.Barrier(2)
     first_has_ended = threading.Event()
 
@@ -63,15 +63,15 @@ def test_two_threads_keep_their_own_helpers():
             assert name == "first" or first_has_ended.wait(10)
             return DELEGATE
 
-        model = ScriptedModel(start, f"the {name} helper", "done")
+        model = ScriptedModel(start, f"the {name} subagent", "done")
         run_with_helpers("hi", tools=[tool], ask=model)
         first_has_ended.set()
         return model.results[0]["result"], offered(model.requests[1])
 
     with ThreadPoolExecutor() as threads:
         first, second = threads.map(work, ["first", "second"], ["calculate", "web_search"])
-    assert first == ("the first helper", ["calculate"])
-    assert second == ("the second helper", ["web_search"])
+    assert first == ("the first subagent", ["calculate"])
+    assert second == ("the second subagent", ["web_search"])
     assert "delegate" not in agent.TOOL_FUNCTIONS
 
 
@@ -81,20 +81,20 @@ def test_registering_again_renews_the_cap_and_holds_for_this_thread_alone():
         results = list(agent.run_in_turn([DELEGATE] * 6))
         assert ["found" in each for each in results] == [True] * 5 + [False]
     with ThreadPoolExecutor() as threads:
-        assert "no helpers left" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
+        assert "no subagents left" in threads.submit(next, agent.run_in_turn([DELEGATE])).result()
 
 
-def test_a_helper_cannot_be_given_a_connection_of_its_own_by_mistake():
+def test_a_subagent_cannot_be_given_a_connection_of_its_own_by_mistake():
     with pytest.raises(TypeError, match="ask"):
         subagent.register(["calculate"])
 
 
-def test_a_run_with_no_ask_shares_one_with_its_helpers(model):
+def test_a_run_with_no_ask_shares_one_with_its_subagents(model):
     model.play(calling(DELEGATE), reply("Found."), reply("done"))
     assert run_with_helpers("hi", tools=[]) == "done" and model.results[0]["result"] == "Found."
 
 
-def test_the_helpers_and_their_reports_are_bounded():
+def test_the_subagents_and_their_reports_are_bounded():
     model = ScriptedModel([DELEGATE] * 7, *["x" * 5000] * 5, "done")
     assert run_with_helpers("hi", tools=[], ask=model) == "done"
     assert [result["ok"] for result in model.results] == [True] * 5 + [False] * 2

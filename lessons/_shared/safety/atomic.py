@@ -43,7 +43,7 @@ def remove_unfinished_copies(path: Path) -> None:
 
 
 def _start_of_copy(path: Path) -> str:
-    """A copy is not hidden, and says whose it is. A long name is cut, to leave room."""
+    """A copy is visible, and named after its file. A long name is truncated, to leave room."""
     return f"{path.name[:40]}.saving-{zlib.crc32(os.fsencode(path.name)):08x}"
 
 

@@ -38,7 +38,7 @@ def approve(command: str, always: set[str] | None = None) -> None:
         raise ValueError("cmd.exe would run only the first line; join the lines with &&")
 
     lines = command.removesuffix("\n").split("\n")
-    if len(lines) > 1:  # with numbers, no line can pass for a word of ours
+    if len(lines) > 1:  # with numbers, no line can pose as a part of our prompt
         lines = [f"{number}| {line}" for number, line in enumerate(lines, 1)]
     shown = "\n  ".join(["The model wants to run this, not confined to the project:", *lines])
     require(shown, "Run it?", always=always)

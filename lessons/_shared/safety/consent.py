@@ -22,7 +22,7 @@ _one_at_a_time = threading.Lock()  # searches may run in parallel
 
 @contextlib.contextmanager
 def failing_if_unanswered() -> Iterator[None]:
-    """Put this round a program's work. A model that was refused a test may still say "Done"."""
+    """Put this around a program's work. A model that was refused a test may still say "Done"."""
     before = len(_unanswered)
     yield
     if len(_unanswered) > before:
@@ -75,7 +75,7 @@ def visible(line: str) -> str:
     unseen = [char for char in set(line) if not char.isprintable() and char != "\t"]
     line = line.translate({ord(char): ascii(char).strip("'") for char in unseen})
     line = re.sub(_GAP, lambda gap: f" [{len(gap[0])} spaces] ", line)
-    return agent.printable(line)  # a stand-in key, such as lm-studio, is also a plain word
+    return agent.printable(line)  # a placeholder key, such as lm-studio, is also a plain word
 
 
 def _show(what: str) -> str:

@@ -9,7 +9,7 @@ import agent
 
 PLACEHOLDER = "[API key]"  # as in agent.py
 
-# Each exception is a setting, and no secret.
+# The exceptions, such as KEYBOARD and TOKENIZER, are names of ordinary settings.
 _SECRET_NAME = r"(?i)(?<!^GIT_CONFIG_)KEY(?!BOARD|MAP|RING)|TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL"
 
 _START = Path.cwd()

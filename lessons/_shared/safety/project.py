@@ -16,7 +16,7 @@ MAX_BYTES = 5_000_000  # in a file that is read whole
 _CLOSED = re.compile(
     r"""
     \.git                                                    # hooks that git runs, and all history
-    | \.envrc | .*\.env | \.env(?!\.(example|sample|template)$)[._~-].*  # a template is no secret
+    | \.envrc | .*\.env | \.env(?!\.(example|sample|template)$)[._~-].*  # templates stay open
     | \.(ssh|gnupg|aws|azure|kube|password-store)            # folders of keys
     | \.(npmrc|pypirc|git-credentials|pgpass|htpasswd|vault-token) | [._]netrc
     | \.?credentials\.json | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
@@ -49,7 +49,7 @@ def real_path(path: Path) -> Path:
 
 
 def refuse_the_home_folder(project: Path) -> None:
-    """No list could name all that is private there, or all that runs at your next login."""
+    """The home folder has too many private files and startup scripts for a list to cover."""
     if Path(os.path.expanduser("~")).resolve().is_relative_to(project.resolve()):
         raise AgentError(f"{project} holds your whole home folder. Work in a smaller one.", 2)
 

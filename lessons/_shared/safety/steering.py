@@ -1,6 +1,6 @@
-"""The files that steer the agent: its instructions, and its own code. No model changes one unasked.
+"""The files that steer the agent: its instructions, and its own code. Changing one needs approval.
 
-What is written there is obeyed, or run unconfined, long after the page that dictated it is gone.
+A prompt injection that is written there would be obeyed, or run unconfined, in every later run.
 """
 
 import contextlib
@@ -35,13 +35,13 @@ def is_our_code(path: Path) -> bool:
 
 
 def steers_the_agent(path: Path) -> bool:
-    """Does a write to this real path need a yes? It may be where an AGENTS.md links to."""
+    """Does a write to this real path need approval? It may be where an AGENTS.md links to."""
     linked = [os.path.realpath(folder / name) for folder in path.parents for name in INSTRUCTIONS]
     return bool(STEERING_NAME.fullmatch(path.name)) or str(path) in linked or is_our_code(path)
 
 
 def import_nothing_from(place: Path) -> None:
-    """The model may put a module here. So take each folder around it or in it off Python's list."""
+    """The model may put a module here. So take each folder above it or in it off sys.path."""
     for entry in list(sys.path):
         folder = Path(entry).resolve()
         overlaps = folder.is_relative_to(place) or folder in place.parents

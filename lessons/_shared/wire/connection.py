@@ -57,11 +57,11 @@ def _without_items(message: Json) -> Json:
 
 def _check_and_stream(client: Any, request: Json) -> Any:
     """agent.py checks with Ollama after a reply. A stream would have been printed by then."""
-    checks_first = client.base_url.scheme == "http" and is_ollama(client)  # it has no https
+    checks_first = client.base_url.scheme == "http" and is_ollama(client)  # Ollama has no https
     if checks_first:
         check_fits(client, request)
     response = client.chat.completions.with_raw_response.create(**request)
-    response.was_checked = checks_first  # if not, chunks.py checks afterwards
+    response.was_checked = checks_first  # if not, chunks.py checks afterward
     return response
 
 
@@ -75,8 +75,8 @@ def check_fits(client: Any, request: Json) -> None:
 def is_ollama(client: Any) -> bool:
     import openai
 
-    address = str(client.base_url.join("../api/version"))
+    url = str(client.base_url.join("../api/version"))
     try:
-        return '"version"' in client.with_options(max_retries=0).get(address, cast_to=str)
+        return '"version"' in client.with_options(max_retries=0).get(url, cast_to=str)
     except openai.APIError:
         return False

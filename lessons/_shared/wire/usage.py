@@ -10,7 +10,7 @@ class Usage(NamedTuple):
 
 
 def read_usage(response: Any) -> Usage | None:
-    """Return None if there is no count. No request is empty, so a count of 0 is none either."""
+    """Return None if there is no count. No request is empty, so an input of 0 means the same."""
     if hasattr(response, "to_dict"):  # the library's own object
         response = response.to_dict(warnings=False)
     match response:

@@ -179,15 +179,15 @@ def test_a_prompt_that_leaves_some_room_keeps_to_the_budget_with_few_summaries(c
 
 
 @pytest.mark.parametrize("task", ["Look around", "Question 0"])
-def test_helpers_behind_the_same_compactor_leave_their_parent_as_it_was(task):
-    def parents_requests(helpers):
+def test_subagents_behind_the_same_compactor_leave_their_parent_as_it_was(task):
+    def parents_requests(subagents):
         chat = Chat(8000)
         for number in range(10):
             chat.turn(f"Question {number}", "answer " * 300)
             counts = len(chat.steps), len(chat.summaries)
-            for _ in range(helpers):
+            for _ in range(subagents):
                 chat.replies = iter([*[read(3000) for _ in range(14)], "Found."])
-                messages = [{"role": "system", "content": "You are a helper."}]
+                messages = [{"role": "system", "content": "You are a subagent."}]
                 options = dict(ask=chat.compactor, run_calls=run_calls, max_steps=20)
                 agent.run_agent(task, messages=messages, **options)
             del chat.steps[counts[0] :], chat.summaries[counts[1] :]

@@ -106,7 +106,7 @@ def test_after_a_session_expires_the_next_call_gets_a_new_one(status):
     with serve(with_sessions) as url, connected({"s": {"url": url}}, "--mcp-trust", "s"):
         assert use("s__echo", n=1)["ok"]
         sessions.clear()
-        assert "connect afresh" in use("s__echo", n=2)["error"]
+        assert "will reconnect" in use("s__echo", n=2)["error"]
         assert use("s__echo", n=3)["ok"]
     assert calls == [1, 2, 3]
 
