@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ def test_the_prompt_is_quoted_word_for_word():
     assert len(pieces) == 3 and all(piece in prompt for piece in pieces)
 
 
-def test_each_command_runs(model, run):
+def test_each_command_runs(model, run, monkeypatch):
     def right_answer(request):
         if request["messages"][-1]["role"] == "user":
             return calling(call("get_current_time", "{}"))
@@ -45,10 +46,12 @@ def test_each_command_runs(model, run):
 
     model.play(right_answer)
     Path("cases.json").write_text(re.search(r"(?s)```json\n(.*?)```", PAGE)[1], "utf-8")
-    typed = {"replay": "\n" * 8, "puppet": "It is noon.\n", "evals": ""}
+    shutil.copy(PROJECT / "agent.py", "my_agent.py")
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))  # where view writes its pages
+    typed = {"view": "", "puppet": "It is noon.\n", "evals": ""}
     results = []
     for module, *flags in COMMANDS:
         lesson = module.removeprefix("lessons.")
         results.append(run(*flags, lesson=lesson, input=typed[lesson]))
-    assert [result.returncode for result in results] == [3, 0, 0, 0]
-    assert "15/15" in results[2].stdout and "15/15" in results[3].stdout
+    assert [result.returncode for result in results] == [0, 0, 0, 0, 0]
+    assert "15/15" in results[3].stdout and "15/15" in results[4].stdout
