@@ -13,7 +13,7 @@ from lessons._shared.mock import runner
 from lessons._shared.terminal import run_program
 from lessons.replay import file
 from lessons.view.page import check_place, open_page, write_page
-from lessons.view.saved import show_file, show_messages
+from lessons.view.saved import show_file, show_run
 
 
 def _show_program(out: Path, program: Path, words: list[str]) -> int:
@@ -33,7 +33,7 @@ def _show_demo(out: Path) -> None:
     from lessons._demos.view import played
 
     demo_of("view")()
-    show_messages(out, played["messages"], {"tools": played["tools"]}, source="script")
+    show_run(out, played, source="script")
 
 
 def _view() -> int:

@@ -1,7 +1,7 @@
 // Draw the steps. Text enters the page only through `element`, and so is never read as HTML.
 
 const LABELED_BARS = 16; // more than this leave no room for a label on each
-const LISTED_MESSAGES = 8; // a longer stretch of old messages is folded into one row
+const LISTED_MESSAGES = 4; // a longer stretch of old messages is folded into one row
 
 let words = navigator.language.startsWith("zh") ? CHINESE : ENGLISH;
 let current = steps[0];
@@ -12,8 +12,8 @@ let current = steps[0];
 const UNSEEN = /((?![\t\n\u200c\u200d]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\u2028\u2029])/u;
 
 function escaped(character) {
-  const digits = character.codePointAt(0).toString(16);
-  return digits.length > 4 ? `\\u{${digits}}` : `\\u${digits.padStart(4, "0")}`;
+  const asInJson = (half) => `\\u${half.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return character.split("").map(asInJson).join("");
 }
 
 function visible(text) {
@@ -35,7 +35,7 @@ function element(kind, ...children) {
 const byId = (id) => document.getElementById(id);
 const fill = (id, ...children) => byId(id).replaceChildren(...element("", ...children).childNodes);
 const joined = (...facts) => facts.filter(Boolean).join(" · ");
-const oneLine = (text) => text.slice(0, 300).replace(/\s+/g, " ");
+const oneLine = (text) => text.slice(0, 300).replace(/[ \t\r\n]+/g, " ");
 
 /** A row that opens. Its inside is drawn only then, which keeps a long run quick. */
 function fold(kind, summary, drawInside, isOpen = false) {
@@ -60,7 +60,9 @@ function drawValue(value, depth = 0) {
   return element("dl", fields.flatMap(row));
 }
 
-const drawRaw = (value) => fold("raw", words.raw, () => element("pre", JSON.stringify(value, null, 2)));
+function drawRaw(value) {
+  return fold("raw", words.raw, () => element("pre", JSON.stringify(value, null, 2)));
+}
 
 // ---- The bars ----
 
@@ -93,7 +95,7 @@ function drawGrowth() {
   bars.classList.toggle("many", steps.length > LABELED_BARS);
   bars.classList.toggle("dense", steps.length > LABELED_BARS * 4);
   bars.dataset.largest = number(largest);
-  bars.dataset.last = steps.length;
+  bars.dataset.last = words.step(steps.length);
 
   const all = sum(steps.map((step) => step.size));
   const repeated = all - sum(steps.map((step) => step.newSize));
@@ -105,8 +107,9 @@ function drawGrowth() {
     steps.some((step) => !step.continues) && element("span.key.jump", words.jump),
   ];
   const caveat = run.source ? words[run.source] : unit === "characters" && words.uncounted;
+  const caption = [element("h2", words.growth[unit]), element("p", share)];
   return [
-    element(".caption", element("h2", words.growth[unit]), element("p", share), element(".legend", legend)),
+    element(".caption", caption, element(".legend", legend)),
     bars,
     caveat && element("p.caveat", caveat),
   ];
@@ -147,9 +150,9 @@ function drawMessages(step) {
   return stretches.flatMap(({ isNew, messages }) => {
     if (isNew) return messages.map((message) => drawMessage(message, true));
     if (messages.length <= LISTED_MESSAGES) return drawOld(messages);
-    const middle = messages.slice(2, -2);
-    const group = fold("message.old.group", words.earlier(middle.length), () => drawOld(middle));
-    return [...drawOld(messages.slice(0, 2)), group, ...drawOld(messages.slice(-2))];
+    const rest = messages.slice(2); // the first two are often the prompt and the question
+    const group = fold("message.old.group", words.earlier(rest.length), () => drawOld(rest));
+    return [...drawOld(messages.slice(0, 2)), group];
   });
 }
 
@@ -169,15 +172,19 @@ function drawTools(step) {
 
 /** Say how this request differs from a plain continuation of the one before. */
 function drawChanges(step) {
-  const toolsChanged = step.before && step.before.toolsText !== step.toolsText;
-  const changes = [toolsChanged && element("p", words.newTools)].filter(Boolean);
+  const changes = [];
   if (!step.continues) {
-    const how = step.base ? words.resumes(step.base.number) : words.restarts;
+    const how = step.onlyAdds ? words.resumes(step.base.number) : words.restarts;
     const gone = goneFrom(step);
-    changes.unshift(element("p", element("b", words.broke(step.before.number)), " ", how));
-    if (gone.length) changes.push(fold("gone", words.gone(gone.length), () => drawOld(gone), gone.length <= 4));
+    changes.push(element("p", element("b", words.broke(step.before.number)), " ", how));
+    const isShort = gone.length <= LISTED_MESSAGES;
+    const list = fold("gone", words.gone(gone.length), () => drawOld(gone), isShort);
+    if (gone.length) changes.push(list);
   } else if (step.link === step.before?.link) {
-    changes.unshift(element("p", words.retry));
+    changes.push(element("p", words.retry));
+  }
+  if (step.before && step.before.toolsText !== step.toolsText) {
+    changes.push(element("p", words.newTools));
   }
   return changes.length > 0 && element(".notice", changes);
 }
@@ -201,10 +208,13 @@ function drawRequest(step) {
 
 // ---- The reply, and each call beside its result ----
 
+const THOUGHT = /^\s*<think>(.*?)(?:<\/think>\s*|$)/s;
+
 const reasoningOf = (message) => message?.reasoning_content || message?.reasoning;
 
 function drawReasoning(reasoning, isOpen) {
-  return reasoning && fold("reasoning", words.reasoning, () => element("p.text", reasoning), isOpen);
+  const inside = () => element("p.text", reasoning);
+  return reasoning && fold("reasoning", words.reasoning, inside, isOpen);
 }
 
 /** An edit has two texts, named old and new, or old_string and new_string, and so on. */
@@ -250,13 +260,14 @@ function drawReply(step) {
   if (!step.reply) return [error || drawFault(words.noReply, step.response)];
 
   // Some models think in a field of its own, and some in tags before their text.
-  const [, thought, text] = textOf(step.reply).match(/^(?:\s*<think>(.*?)(?:<\/think>\s*|$))?(.*)/s);
+  const [tagged = "", thought] = textOf(step.reply).match(THOUGHT) ?? [];
+  const text = textOf(step.reply).slice(tagged.length).trimEnd();
   return [
     drawReasoning(reasoningOf(step.reply), true),
     drawReasoning(thought?.trim(), true),
-    text.trim() && element(step.calls.length ? "p.text.said" : "p.text.said.answer", text.trimEnd()),
+    text && element(step.calls.length ? "p.text.remark" : "p.text.answer", text),
     ...step.calls.map((call, index) => drawCall(call, step.results[index])),
-    !text.trim() && !step.calls.length && drawFault(words.empty, step.reply.refusal),
+    !text && !step.calls.length && drawFault(words.empty, step.reply.refusal),
     step.truncation && drawFault(words.truncated(step.truncation)),
     error,
   ];
@@ -272,7 +283,7 @@ function drawEnding() {
 }
 
 function drawResponse(step) {
-  const facts = step.usage && words.tokens(step.usage.output);
+  const facts = step.usage && words.written(step.usage.output);
   return element(
     "section.response",
     element("h3", words.response, element("small", facts)),
@@ -328,7 +339,7 @@ function drawPage() {
     drawStep();
   } else {
     document.body.classList.add("empty");
-    fill("step", drawFault(words.noSteps), drawEnding());
+    fill("step", drawFault(words.noSteps, !run.ending?.status && words.howToRun), drawEnding());
   }
 }
 

@@ -25,7 +25,7 @@ _MARK = b"<!doctype html><!-- A page of lessons.view -->"  # how page.html begin
 def write_page(path: Path, title: str, exchanges: Iterable[Exchange], **facts: Any) -> None:
     """Write a private file, with the keys hidden. The top of steps.js lists the `facts`."""
     check_place(path)
-    run = {"title": title, **facts, **_packed(exchanges)}
+    run = {"title": title, "finished": agent.FINISHED, **facts, **_packed(exchanges)}
     run = json.loads(json.dumps(run), parse_constant=str)  # a browser would refuse NaN
 
     script = _read("words.js") + _read("steps.js") + _read("page.js")
@@ -43,7 +43,7 @@ def write_page(path: Path, title: str, exchanges: Iterable[Exchange], **facts: A
 
 def check_place(path: Path) -> None:
     """Raise unless a page may go there. Call it before a run that costs money, too."""
-    if not os.access(path.parent, os.W_OK):
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise AgentError(f"Cannot write {path}. Its folder is missing or read-only.", 2)
     if os.path.lexists(path) and not _is_page(path):
         raise AgentError(f"{path} exists, and is not a page of a run. Choose another name.", 2)

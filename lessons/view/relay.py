@@ -28,6 +28,7 @@ _PLACES = {
     "POST /api/chat": "../api/chat",
     "GET /api/version": "../api/version",
 }
+_HEADERS = ["Content-Type", "Retry-After", "Retry-After-Ms"]  # those that the program gets
 
 
 @contextlib.contextmanager
@@ -41,7 +42,7 @@ def relay() -> Iterator[tuple[dict[str, str], list[Exchange]]]:
     client, model = settings_of(agent.connect())
     client = client.with_options(max_retries=0)  # whether to try again is up to the program
     key = secrets.token_hex()  # or any program on this computer could spend your credit
-    kept: list[tuple[Any, list[str]]] = []  # each request, and its response so far
+    kept: list[tuple[Json, bytearray]] = []  # each request, and its response so far
 
     def respond(handler: BaseHTTPRequestHandler, body: bytes) -> Raw:
         address = f"{handler.command} {handler.path}"
@@ -51,50 +52,55 @@ def relay() -> Iterator[tuple[dict[str, str], list[Exchange]]]:
             return failure(404, ONLY_CHAT)
 
         # The program does not know your key, so it cannot hide it if one of its tools finds it.
-        text = agent.hide_keys(body.decode(errors="replace"))
-        pieces: list[str] = []
-        match _parsed(text):
+        body = _without_keys(body)
+        received = bytearray()
+        match _parsed(body):
             case {"messages": list()} as request if address == CHAT:
-                kept.append((request, pieces))
-        return _forward(client, _PLACES[address], text, pieces)
+                kept.append((request, received))
+        return _forward(client, _PLACES[address], body, received)
 
     exchanges: list[Exchange] = []
     with serve(respond) as url:
         try:
             yield relayed_environment(url, key, model), exchanges
         finally:
-            exchanges += [(request, _response("".join(pieces))) for request, pieces in kept]
+            for request, received in kept:
+                exchanges.append((request, _response(received.decode(errors="replace"))))
 
 
-def _forward(client: Any, place: str, text: str, pieces: list[str]) -> Raw:
+def _forward(client: Any, place: str, body: bytes, received: bytearray) -> Raw:
     url = str(client.base_url.join(place))
     try:
-        if text:
-            http = client.post(url, content=text.encode(), cast_to=httpx2.Response, stream=True)
+        if body:
+            http = client.post(url, content=body, cast_to=httpx2.Response, stream=True)
         else:
             http = client.get(url, cast_to=httpx2.Response)
     except openai.APIStatusError as error:
         http = error.response
-        pieces.append(f"HTTP {http.status_code}: ")
+        received += b"HTTP %d: " % http.status_code
     except openai.APIError as error:
-        pieces.append(agent.hide_keys(f"No reply from {url}: {error.__cause__!r}"))
-        return failure(502, pieces[0])
+        why = agent.hide_keys(f"No reply from {url}: {error.__cause__!r}")
+        received += why.encode()
+        return failure(502, why)
 
-    # How long to wait before another try is the provider's to say.
-    waits = {name: http.headers.get(name, "") for name in ("Retry-After", "Retry-After-Ms")}
-    return Raw(_passed_on(http, pieces), http.status_code, http.headers.get("Content-Type"), waits)
+    headers = {name: http.headers.get(name, "") for name in _HEADERS}
+    return Raw(_passed_on(http, received), http.status_code, headers=headers)
 
 
-def _passed_on(http: httpx2.Response, pieces: list[str]) -> Iterator[bytes]:
+def _passed_on(http: httpx2.Response, received: bytearray) -> Iterator[bytes]:
     """Hand on each piece as it comes. A provider's error may quote your key."""
     try:
-        for piece in map(agent.hide_keys, http.iter_text()):
-            pieces.append(piece)
-            yield piece.encode()
+        for piece in map(_without_keys, http.iter_bytes()):
+            received += piece
+            yield piece
     except httpx2.HTTPError:
         raise ConnectionError from None  # our server then cuts the program's connection too
     finally:
         http.close()
+
+
+def _without_keys(data: bytes) -> bytes:
+    return agent.hide_keys(data.decode("latin-1")).encode("latin-1")  # no other byte changes
 
 
 def _response(text: str) -> Json | None:
@@ -117,6 +123,6 @@ def _response(text: str) -> Json | None:
     return deltas.fields | {"choices": [choice]}
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str | bytes) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(text)

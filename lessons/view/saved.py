@@ -1,7 +1,6 @@
 """Work out a run's requests from a recording or a chat history."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from agent import AgentError, Json
 from lessons._shared.wire import pairing
 from lessons._shared.wire.shapes import well_formed
 from lessons.replay import file
-from lessons.view.page import Exchange, write_page
+from lessons.view.page import write_page
 
 _MAX_BYTES = 50_000_000
 _MAX_STEPS = 5000
@@ -25,49 +24,34 @@ def show_file(out: Path, path: Path) -> None:
         saved = json.loads(path.read_bytes())
         if isinstance(saved, list):
             pairing.unanswered(well_formed(saved))
-            show_messages(out, saved, {}, source="history")
+            show_run(out, {"messages": saved}, source="history")
         else:
-            _show_recording(out, file.load(path))
+            show_run(out, file.load(path))
     except (OSError, ValueError, RecursionError) as error:
         advice = "Give a recording or a chat history. `python -m lessons.replay` lists some."
         raise AgentError(f"Cannot show {path}: {agent.cut(str(error))}.\n{advice}", 2) from None
 
 
-def show_messages(out: Path, messages: list[Json], options: Json, **facts: Any) -> None:
-    """With no responses to go by, each reply stands for its own."""
-    replies = {end: {"choices": [{"message": messages[end]}]} for end in _ends(messages)}
-    _show(out, messages, options, replies, **facts)
+def show_run(out: Path, run: Json, source: str = "") -> None:
+    """The run has the "messages" of a recording, and perhaps its other fields."""
+    # The list only ever grew, so each request was the part of it before a reply.
+    messages = run["messages"]
+    ends = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
+    replies = [{"choices": [{"message": messages[end]}]} for end in ends]
+    responses: list[Any] = run.get("responses", replies)
 
-
-def _show_recording(out: Path, recording: Json) -> None:
-    messages = recording["messages"]
-    ends = _ends(messages)
-    responses = recording["responses"]
-    was_cut_short = recording["ending"]["status"] in (file.FAILED, file.STOPPED)
-    if was_cut_short and not pairing.unanswered(messages):  # the last request got no usable reply
-        ends.append(len(messages))
-        responses = [*responses, None][: len(ends)]
+    match run:
+        case {"ending": {"status": file.FAILED | file.STOPPED}} if not pairing.unanswered(messages):
+            ends.append(len(messages))  # the last request got a bad response, or none
+            if len(responses) < len(ends):
+                responses.append(None)
     if len(ends) != len(responses):
         raise ValueError('its "responses" do not match the replies in its "messages"')
+    if not 0 < len(ends) <= _MAX_STEPS:
+        raise ValueError(f"it has {len(ends)} steps, and a page takes 1 to {_MAX_STEPS}")
 
-    options = {"model": recording["model"], "tools": recording["tools"]}
-    by_end = dict(zip(ends, responses, strict=True))
-    _show(out, messages, options, by_end, ending=recording["ending"])
-
-
-def _ends(messages: list[Json]) -> list[int]:
-    """The list only ever grew, so each request was the part of it before a reply."""
-    return [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-
-
-def _show(
-    out: Path, messages: list[Json], options: Json, responses: dict[int, Any], **facts: Any
-) -> None:
-    if not 0 < len(responses) <= _MAX_STEPS:
-        raise ValueError(f"it has {len(responses)} steps, and a page takes 1 to {_MAX_STEPS}")
-
-    def exchanges() -> Iterator[Exchange]:
-        for end, response in responses.items():
-            yield options | {"messages": messages[:end]}, response
-
-    write_page(out, "", exchanges(), unsent=messages[max(responses) :], **facts)
+    options = {name: run[name] for name in ("model", "tools") if name in run}
+    requests = (options | {"messages": messages[:end]} for end in ends)
+    exchanges = zip(requests, responses, strict=True)
+    unsent = messages[ends[-1] :]
+    write_page(out, "", exchanges, source=source, ending=run.get("ending"), unsent=unsent)

@@ -3,17 +3,27 @@
 //   run.values   each message, link and set of options, once. A link is two places in this list:
 //                the link before it (or null), and a message.
 //   run.steps    for each request: its last link, its options, its response, and its token counts
+//   run.finished the finish reasons of a reply that is whole
 //   run.title    if it is empty, the first question is the title
 //
 // These facts are optional:
 //
 //   run.source   "script" or "history", if no server gave the responses
 //   run.ending   {status, text}: the exit status, and perhaps the error
-//   run.unsent   the messages that came after the last request
+//   run.unsent   the last reply, and any messages after it
 //
 // A program may send anything, and a server may answer anything, so no shape is taken for granted.
 
-const run = JSON.parse(document.getElementById("run").textContent);
+/** JavaScript would round a number of 16 digits or more, so keep each just as it was written. */
+function parse(text) {
+  function keepDigits(key, value, context) {
+    const isChanged = typeof value === "number" && context && context.source !== String(value);
+    return isChanged ? JSON.rawJSON(context.source) : value;
+  }
+  return JSON.parse(text, keepDigits);
+}
+
+const run = parse(document.getElementById("run").textContent);
 
 const isObject = (value) => value != null && Object.getPrototypeOf(value) === Object.prototype;
 const listOf = (value) => (Array.isArray(value) ? value : []);
@@ -36,10 +46,8 @@ function textOf(message) {
 function decoded(text) {
   if (typeof text !== "string" || !/^\s*[[{]/.test(text)) return text;
   if (!JSON.rawJSON && /\d{16}/.test(text)) return text; // an older browser would round it
-  const keepDigits = (key, value, context) =>
-    typeof value === "number" && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
   try {
-    return JSON.parse(text, keepDigits);
+    return parse(text);
   } catch {
     return text;
   }
@@ -82,7 +90,7 @@ function readStep([link, options, response, usage], index) {
   const choice = response?.choices?.[0];
   const reply = isObject(choice?.message) ? choice.message : null;
   const reason = asText(choice?.finish_reason || "stop");
-  const finished = /^(stop|tool_calls|tool_use|eos|eos_token|end_turn|stop_sequence)$/i;
+  const [sent, cached, output] = listOf(usage).map((n) => Number(asText(n)) || 0);
   return {
     number: index + 1,
     link,
@@ -92,8 +100,8 @@ function readStep([link, options, response, usage], index) {
     reply,
     calls: callsOf(reply),
     results: [],
-    truncation: finished.test(reason) ? "" : reason,
-    usage: usage && { sent: usage[0], cached: usage[1], output: usage[2] },
+    truncation: run.finished.includes(reason.toLowerCase()) ? "" : reason,
+    usage: usage && { sent, cached, output },
   };
 }
 
@@ -112,6 +120,7 @@ function compare(steps) {
     // What is appended is new, even a second "Go on". A rewritten list may keep old messages.
     const isNew = (each) => step.continues || !seen.has(placeOf(each));
     step.fresh = new Set(step.added.filter(isNew));
+    step.onlyAdds = step.base !== undefined && step.fresh.size === step.added.length;
     step.toolsText = step.tools.length ? asText(step.tools) : "";
     step.toolsAreNew = !seen.has(step.toolsText);
 
@@ -164,11 +173,12 @@ function findResults(steps) {
 
   for (const step of steps) {
     const askerOf = (index) => byLink.get(linkBefore(step.added[index]));
-    collect(step.added.map(messageOf), askerOf, (index) => step.fresh.has(step.added[index]));
+    const isNew = (index) => step.fresh.has(step.added[index]);
+    collect(step.added.map(messageOf), askerOf, isNew);
     byLink.set(step.link, step);
     for (const call of step.calls) byCallId.set(call?.id, step);
   }
-  collect(listOf(run.unsent), (index) => (index === 0 ? steps.at(-1) : undefined), () => true);
+  collect(listOf(run.unsent), () => steps.at(-1), () => false);
 }
 
 /** Give each bar its size and its new part, in one unit for the whole run. Return that unit. */
@@ -185,7 +195,7 @@ function measure(steps) {
 
     // A server counts whole requests. If one only adds to another, the difference is exact.
     const base = step.base;
-    const onlyAdds = base?.toolsText === step.toolsText && step.fresh.size === step.added.length;
+    const onlyAdds = step.onlyAdds && base.toolsText === step.toolsText;
     if (inTokens && onlyAdds && step.usage && base.usage && step.size >= base.size) {
       step.newSize = step.size - base.size;
     } else {

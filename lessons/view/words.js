@@ -15,7 +15,7 @@ const ENGLISH = {
   characters: (n) => count(n, "character"),
   total: (size) => `${size} sent in all`,
   growth: { tokens: "Tokens sent at each step", characters: "Characters sent at each step" },
-  repeated: (percent) => `${percent}% of it had been sent before.`,
+  repeated: (percent) => `In all, ${percent}% had been sent before.`,
   old: "sent before",
   new: "new",
   failed: "failed",
@@ -25,7 +25,8 @@ const ENGLISH = {
     "A chat history has no token counts or tool schemas, so sizes are in characters. " +
     "The requests are rebuilt from it, and do not show any compaction.",
   uncounted: "The server did not count the tokens of every step, so sizes are in characters.",
-  noSteps: "The program sent no request. It must read OPENAI_BASE_URL and use Chat Completions.",
+  noSteps: "No request reached the model.",
+  howToRun: "The program must read OPENAI_BASE_URL, and use the Chat Completions API.",
   privacy:
     "This file holds all that the model read, including any files and command output. " +
     "The API keys in your settings are hidden. Read it before you share it.",
@@ -36,10 +37,11 @@ const ENGLISH = {
   next: "Next step",
   hint: "Click a bar, or use the arrow keys.",
   request: "What the model was sent",
-  response: "What it wrote back",
+  response: "What happened next",
   cached: (n) => `${number(n)} cached`,
+  written: (n) => `the model wrote ${count(n, "token")}`,
   tools: "tools",
-  earlier: (n) => count(n, "earlier message"),
+  earlier: (n) => `${count(n, "more message")}, sent before`,
   retry: "These are the same messages as in the step before.",
   newTools: "The tools are not the same as in the step before.",
   broke: (n) => `This request does not continue step ${n}.`,
@@ -86,7 +88,8 @@ const CHINESE = {
     "聊天记录里没有 token 数和工具定义，所以大小按字符计。" +
     "各次请求由记录还原而来，看不出上下文压缩。",
   uncounted: "服务器没有给出每一步的 token 数，所以大小按字符计。",
-  noSteps: "程序没有发出请求。它需要读取 OPENAI_BASE_URL，并使用 Chat Completions 接口。",
+  noSteps: "没有请求到达模型。",
+  howToRun: "程序需要读取 OPENAI_BASE_URL，并使用 Chat Completions 接口。",
   privacy:
     "本文件包含模型读到的全部内容，包括文件和命令输出。" +
     "你设置的 API 密钥已隐藏。分享之前请先检查。",
@@ -97,10 +100,11 @@ const CHINESE = {
   next: "下一步",
   hint: "点击柱形，或按方向键。",
   request: "发给模型的内容",
-  response: "模型的回复",
+  response: "接下来发生了什么",
   cached: (n) => `${number(n)} 个命中缓存`,
+  written: (n) => `模型写了 ${number(n)} 个 token`,
   tools: "工具",
-  earlier: (n) => `更早的 ${number(n)} 条消息`,
+  earlier: (n) => `另外 ${number(n)} 条之前发过的消息`,
   retry: "这些消息与上一步完全相同。",
   newTools: "工具与上一步不同。",
   broke: (n) => `这次请求没有接续第 ${n} 步。`,

@@ -11,7 +11,7 @@ from conftest import PROJECT
 LESSONS = sorted({path.stem for path in PROJECT.glob("lessons/[!_]*")} - {"first", "README"})
 
 PAGES = sorted([*PROJECT.glob("lessons/[!_]*.py"), *PROJECT.glob("lessons/*/short.py")])
-LEARNERS_TOOLS = {"check", "evals", "replay", "assistant"}  # together.py has its idea
+LEARNERS_TOOLS = {"check", "evals", "replay", "view", "assistant"}  # together.py has its idea
 
 # What each demo must print: results that the lesson's real code has worked out.
 SHOWS = {
@@ -41,6 +41,7 @@ SHOWS = {
     "subagent": ["ERROR the disk is full", "passes on 37"],
     "template": ["<|im_start|>user", '"tool_calls"', "to write   It is 42.", 'to read    {"ok"'],
     "together": ["delivery.py:1: FREE_FROM", "+FREE_FROM = 59", "Name no file.", "Saved."],
+    "view": ["is 1, and should be 2", "a bar for", "The page is at "],
     "workflow": ["Error in topic", "no draft passed", "requests   6", "Order 19 arrives on Friday"],
     "workspace": ["diary.txt is outside", "unknown tool", "says: Buy milk", "says: Buy tea"],
 }

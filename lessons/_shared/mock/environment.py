@@ -30,7 +30,7 @@ def relayed_environment(url: str, key: str, model: str) -> dict[str, str]:
     variables = {
         name: value
         for name, value in os.environ.items()
-        if name in agent.SHELL_VARIABLES or re.search(_SETTING, name)
+        if value == agent.SHELL_VARIABLES.get(name) or re.search(_SETTING, name)
         if not any(secret in value for secret in yours)
     }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,13 @@ def test_on_a_terminal_the_program_can_ask_too_and_ctrl_c_ends_it(terminal):
     assert "Traceback" not in child.read() and child.wait() == 130
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+def test_a_package_or_a_command_on_the_path_is_a_program_too(run):
+    os.mkdir("package")
+    Path("package/__main__.py").write_text("import sys; print('Got', sys.argv[1:])")
+    assert "Got ['Hi']" in run("--run", "package", "Hi", lesson="puppet").stdout
+
+    os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
+    Path("task").write_text("print(6 * 7)")
+    assert "42" in run("--run", Path(sys.executable).name, "task", lesson="puppet").stdout
