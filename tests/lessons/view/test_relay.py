@@ -77,13 +77,8 @@ def test_a_cut_stream_is_cut_for_the_program_and_kept_as_far_as_it_came(model):
     headers = {"Content-Length": 999, "Connection": "close"}
     model.play(Raw(event(chunk(content="Half")), 200, "text/event-stream", headers))
     with relay() as (environment, exchanges), send(environment) as response:
-        received = b""
-        try:
-            for piece in response.iter_bytes():
-                received += piece
-        except httpx2.RemoteProtocolError:
-            pass
-    assert received == event(chunk(content="Half"))
+        with pytest.raises(httpx2.RemoteProtocolError):
+            response.read()
     [(_, whole)] = exchanges
     assert "ended early" in whole["error"] and whole["choices"][0]["message"]["content"] == "Half"
 
@@ -99,6 +94,14 @@ def test_an_error_reaches_the_program_once_and_no_key_passes_either_way(model):
     assert (response.headers["Retry-After"], response.headers["Retry-After-Ms"]) == ("7", "")
     assert [request["messages"][0]["content"] for request in model.requests] == ["[API key]"]
     assert exchanges[0][1]["error"].startswith("HTTP 429: ")
+
+
+def test_a_tool_can_get_embeddings_which_are_no_step():
+    with serve(lambda handler, body: Raw(handler.path.encode() + body)) as url:
+        os.environ["OPENAI_BASE_URL"] = f"{url}/api/v4"
+        with relay() as (environment, exchanges), send(environment, {}, "/embeddings") as response:
+            assert response.read() == b"/api/v4/embeddings{}"
+    assert exchanges == []
 
 
 def test_a_provider_that_is_down():
