@@ -520,15 +520,15 @@ def read_json(text: str) -> Any:
 FINISHED = "stop tool_calls tool_use eos eos_token end_turn stop_sequence".split()
 
 # A model writes its calls as text, for its server to parse. If we can see one, that has failed.
-UNPARSED_CALL = r"""(?isx)
-    ([^`] | `[^`]*`)*?                    # anywhere but in backticks, which only quote a call:
-    ( (tool.?call|python_tag) \S{0,9} \s* [\w.]{0,64} \s* [{\[]+ \s* "      # <tool_call>{"name"
-    | <function= | <invoke\ name= | <｜tool▁call )                           # other models' tags
-    | \W* tool_(response|results?) [>\]] (\w | \s*[\n\d{])                  # a made-up result
-    | \W* (json\W*)? "(name|arguments|type|tool_calls)":                   # or bare JSON,
-      (?= .* \b(TOOLS)" ) (?! .* "description" )                            # naming a tool
-      ( (?<=ments":) | .* "(arguments|parameters)": )                       # and its arguments
-"""
+TAG = r"[<\[]\S{0,9}(tool.?call|function.?call|python_tag)s?(\W\S{0,20}?)?[>\]]\s*"  # <tool_call>
+UNPARSED_CALLS = [
+    rf"^\s*{TAG}([a-z][\w.:-]*\s*)?[{{\[(<]",  # a tag at the start, and then any bracket
+    rf'{TAG}[\w.]*\s*([{{\[]+\s*"|\[ARGS|<arg|<｜)',  # a tag anywhere, and then arguments
+    r"<function=|<invoke name=|^\W*tool_call[\s:\[]*\{",  # other models' markup
+    r"^\W*tool_(response|results?)[>\]](\w|\s*[\n\d{])",  # a result that it made up
+    r'^(```\w*\s*)?[\[{]([\s\[{]|"(tool_calls|function|id|type)":(\s*"[^"]*",)?)*'  # bare JSON
+    r'(?=("name":[^,]*,\s*)?"(arguments|parameters)").*?"name":\s*"(functions\.)?(TOOLS)"',
+]
 
 
 def read_reply(response: Any, messages: list[Json]) -> Json:
@@ -550,10 +550,15 @@ def read_reply(response: Any, messages: list[Json]) -> Json:
 
     # A reasoning model may think aloud before it answers.
     answer = re.sub(r"(?s)^\s*<think>.*?(</think>\s*|$)", "", reply["content"])
-    unparsed_call = UNPARSED_CALL.replace("TOOLS", "|".join(TOOL_FUNCTIONS))
-    if not answer.strip() or reply.get("refusal") or re.match(unparsed_call, answer):
+    if not answer.strip() or reply.get("refusal") or has_unparsed_call(answer):
         raise explain("No answer, or a tool call as text", reply)
     return reply | {"content": answer}
+
+
+def has_unparsed_call(answer: str) -> bool:
+    prose = re.sub(r"(?s)(?<=[^`])`+.*?`+", "", answer.strip())  # an answer may quote one as code
+    pattern = "|".join(UNPARSED_CALLS).replace("TOOLS", "|".join(TOOL_FUNCTIONS))
+    return bool(re.search(f"(?is){pattern}", prose))
 
 
 def repair_calls(calls: list[Json], messages: list[Json]) -> list[Json]:

@@ -3,7 +3,6 @@
 import sys
 
 from agent import AgentError
-from lessons._shared.terminal import tell as tell
 
 
 def not_installed(error: ImportError) -> AgentError:

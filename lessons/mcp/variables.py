@@ -6,14 +6,13 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import agent
-from lessons._shared.safety.keys import PLACEHOLDER
 
 _BRACED = r"\$\{(?P<inside>([^{}]|\{[^{}]*\})*)\}"  # a default may hold braces of its own
 _BARE = r"(?<!\S)\$(?P<bare>[A-Z_][A-Z0-9_]*)(?!\S)"  # a whole word, so that pa$SWORD is left alone
 _HOME = r"^~(?=$|[/\\])"
 _VARIABLE = r"(env:)?(?P<name>\w+)(:-(?P<default>.*))?"
 
-_KEY_NAMES = ["OPENAI_API_KEY", "DEEPSEEK_API_KEY", "OPENAI_CUSTOM_HEADERS"]
+_KEY_NAMES = {*agent.KEY_VARIABLES, "OPENAI_CUSTOM_HEADERS"}
 
 
 class Variables:
@@ -74,5 +73,7 @@ def _project_of(file: Path) -> Path:
 
 
 def _holds_a_key(value: str) -> bool:
-    """Under any name, and as any part, such as of a URL."""
-    return PLACEHOLDER in agent.printable(f"{value} {unquote(value)}")
+    """The model's own, under any name, and as any part. A server's token is another matter."""
+    places = [os.environ, agent.SHELL_VARIABLES]
+    ours = " ".join(place.get(name, "") for place in places for name in agent.PROVIDER_VARIABLES)
+    return any(key in ours and key in f"{value} {unquote(value)}" for key in agent.secret_keys())

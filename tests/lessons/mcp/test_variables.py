@@ -95,3 +95,8 @@ def test_nor_is_a_short_key_or_a_copy_of_the_one_in_dotenv():
     Path(".env").write_text(f"OPENAI_API_KEY={KEY}\nDEEPSEEK_API_KEY=abc")
     agent.connect()
     assert filled("${DEEPSEEK_API_KEY} ${COPY}") == "${DEEPSEEK_API_KEY} ${COPY}"
+
+
+def test_a_servers_own_token_is_given_though_output_would_hide_it():
+    os.environ.update(GITHUB_TOKEN="ghp_0123456789abcdef", OPENAI_API_KEY=KEY)
+    assert filled("Bearer ${GITHUB_TOKEN}") == "Bearer ghp_0123456789abcdef"
