@@ -18,6 +18,6 @@ with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
     browser = playwright.chromium.launch(
         executable_path=shutil.which("chromium"), ignore_default_args=["--hide-scrollbars"]
     )
-    tab = browser.new_page(viewport={"width": 1100, "height": 950}, locale="en-US")
+    tab = browser.new_page(viewport={"width": 1100, "height": 960}, locale="en-US")
     tab.goto(f"{page.as_uri()}#2")  # the step with the edit
     tab.screenshot(path=Path(__file__).with_name("view.png"))
