@@ -89,6 +89,9 @@ def _send(handler: BaseHTTPRequestHandler, raw: Raw) -> None:
     else:
         headers["Connection"] = "close"
         pieces = raw.body
+        if "Content-Length" not in raw.headers and handler.request_version == "HTTP/1.1":
+            headers["Transfer-Encoding"] = "chunked"  # or some clients wait for the whole stream
+            pieces = _chunked(pieces)
 
     handler.send_response(raw.status)
     for name, value in (headers | raw.headers).items():
@@ -97,3 +100,9 @@ def _send(handler: BaseHTTPRequestHandler, raw: Raw) -> None:
     if handler.command != "HEAD":
         for piece in pieces:
             handler.wfile.write(piece)
+
+
+def _chunked(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    for piece in filter(None, pieces):
+        yield b"%x\r\n%b\r\n" % (len(piece), piece)
+    yield b"0\r\n\r\n"  # an empty chunk marks the end
