@@ -1,4 +1,4 @@
-"""Check: play the server, to find the fault that an agent has not shown yet."""
+"""Check: a mock server finds the bug that an agent has not shown yet."""
 
 from pathlib import Path
 
@@ -6,8 +6,8 @@ from lessons._demos import heading, write_files
 from lessons.check.running import report
 
 NOTICE = """
-The first program would have seemed right for as long as its model never spoke while calling.
-The checker did not read the code. It played a model that does speak, and watched what came back.
+The first program would have seemed right until its model sent text together with a call.
+The checker did not read the code. It played a model that does that, and watched what came back.
 Now write your own, a stage at a time: `python -m lessons.check my_agent.py --watch`.
 """
 
@@ -15,7 +15,8 @@ _OPENING = """\
 import json, os, sys, urllib.request
 
 SCHEMA = {"type": "object", "properties": {"expression": {"type": "string"}}}
-TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": SCHEMA}}]
+TOOL = {"name": "calculate", "description": "Work out 6 * 7 or 6 / 7.", "parameters": SCHEMA}
+TOOLS = [{"type": "function", "function": TOOL}]
 
 def calculate(expression):
     a, sign, b = expression.split()
@@ -27,8 +28,8 @@ def ask(messages):
     headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
     request = urllib.request.Request(url, json.dumps(body).encode(), headers)
     choice = json.load(urllib.request.urlopen(request))["choices"][0]
-    if choice["finish_reason"] == "length":
-        sys.exit("The reply was cut off.")
+    if choice["finish_reason"] not in ("stop", "tool_calls"):
+        sys.exit("The reply was truncated.")
     return choice["message"]
 
 def run(call):
@@ -58,7 +59,7 @@ sys.exit("No answer after 8 steps.")
 
 
 def play() -> None:
-    heading("This is the loop of my_agent.py. Can you see its fault?")
+    heading("This is the loop of my_agent.py. Can you see its bug?")
     print(_LOOP)
     _check(_LOOP)
 

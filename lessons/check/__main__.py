@@ -1,4 +1,4 @@
-"""The command line: a task, a report on one program, a watch on it, or a table of many."""
+"""The command line: state a task, or grade, watch or measure a program, or grade a class."""
 
 import argparse
 import re
@@ -10,30 +10,43 @@ from pathlib import Path
 import agent
 from lessons import demo_of
 from lessons._shared.terminal import run_program
-from lessons.check.running import report, watch
+from lessons.check.running import report
+from lessons.check.stages import shows
 from lessons.check.stages.chapters import CHAPTERS, STAGES
-from lessons.check.stages.stage import Chapter, Stage
+from lessons.check.stages.stage import Chapter
 
 
 def _check(args: argparse.Namespace, chapters: list[Chapter]) -> int:
+    """Each mode is imported only when it is chosen, so that one stage starts sooner."""
     path = args.file[0]
     if args.watch:
-        for chapter in chapters:
-            watch.follow(path, args.timeout, chapter)
+        from lessons.check.watching.watch import Watch
+
+        with Watch(path, args.timeout) as watch:
+            watch.follow(chapters)
+    elif args.live:
+        from lessons.check.live.measure import measure
+
+        measure(path, args.tries, args.timeout)
+        return 0
     elif len(args.file) > 1 or not path.is_file() or args.csv or args.reports:
-        from lessons.check.classroom import table  # here, so that one stage starts sooner
+        from lessons.check.classroom import table
 
         return table.show(args, chapters)
-    elif report.show(path, args.timeout, chapters):
-        return 1
-    if args.watch or not args.stage:
-        print(f"\n{_what_next(path, chapters[-1].number)}")
+    else:
+        status = report.show(path, args.timeout, chapters)
+        if status or args.stage:
+            return status
+        report.say()
+        for row in shows.play(chapters[-1], path, args.timeout):
+            report.say(report.styled(row))
+    print(f"\n{_what_next(path, chapters[-1].number)}")
     return 0
 
 
 def _what_next(path: Path, finished: int) -> str:
     if finished == len(CHAPTERS):
-        return 'That was the last chapter. Next, give it a real model: see "docs/first-run.md".'
+        return "Chapter 5 is done, and with it the course."
     return f"Chapter {finished} is done. Next:\n{_watch_command(path, finished + 1)}"
 
 
@@ -49,23 +62,21 @@ def _task(chapter: Chapter) -> str:
     return "\n\n".join([chapter.heading, chapter.opening, *tasks, ending])
 
 
-def _answer(stage: Stage) -> str:
-    parts = Path(__file__).with_name("solution.py").read_text("utf-8").split("\n\n\n")
-    functions = {name: part for part in parts for name in re.findall(r"^def (\w+)", part)}
-    opening = (
-        f"# Stage {stage.number}, in lessons/check/solution.py. That is the finished program, so "
-        "these do more\n# than you need yet. A number in a comment is the stage that asks for it."
-    )
-    return "\n\n\n".join([opening, *[functions[name] for name in stage.functions.split()]])
-
-
 def _chosen(args: argparse.Namespace) -> list[Chapter]:
-    """With --stage, it is a chapter of that stage alone, or for a watch of that and the rest."""
+    """With --stage, return a chapter of that stage alone, or for --watch, from that stage on."""
     if not args.stage:
-        return [each for each in CHAPTERS if (args.chapter or "1") in (str(each.number), "all")]
+        default = CHAPTERS if args.watch else CHAPTERS[:1]
+        return list(args.chapter or default)
     number, place = map(int, args.stage.split("."))
     chapter = CHAPTERS[number - 1]
     return [chapter._replace(stages=chapter.stages[place - 1 : None if args.watch else place])]
+
+
+def _chapters(text: str) -> tuple[Chapter, ...]:
+    found = re.fullmatch(r"([1-5])(?:-([1-5]))?", text.replace("all", "1-5"))
+    if not found or found[1] > (found[2] or found[1]):
+        raise argparse.ArgumentTypeError("give a number from 1 to 5, a range such as 1-3, or all")
+    return CHAPTERS[int(found[1]) - 1 : int(found[2] or found[1])]
 
 
 def _stop_on_signals() -> None:
@@ -89,10 +100,11 @@ def _parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("file", nargs="*", type=Path, help="your agent; several, or a folder, give a table")
-    numbers = [str(chapter.number) for chapter in CHAPTERS]
-    add("--chapter", choices=[*numbers, "all"], help="what to grade, or to state (1)")
+    add("--chapter", metavar="N", type=_chapters, help="such as 2, 1-3 or all (1)")
     add("--stage", metavar="N.N", choices=STAGES, help="one stage alone, such as 3.4")
     add("--watch", action="store_true", help="go stage by stage, and try again at each save")
+    add("--live", action="store_true", help="measure it on the real model in your settings")
+    add("--tries", metavar="N", type=int, default=3, help="for --live: tries for each task (3)")
     add("--answer", action="store_true", help="print our solution to a --stage")
     add("--timeout", metavar="SECONDS", type=float, default=20, help="longest wait for it (20)")
     add("--csv", metavar="FILE", type=Path, help="save the table for a spreadsheet")
@@ -112,7 +124,12 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error("name the stage too, as in: --stage 3.4 --answer")
     saves = args.csv or args.reports
     if args.watch and (len(args.file) != 1 or args.file[0].is_dir() or saves):
-        parser.error("a watch takes one file and saves nothing, as in: my_agent.py --watch")
+        parser.error("--watch takes one file and saves nothing, as in: my_agent.py --watch")
+    is_one_file = len(args.file) == 1 and args.file[0].is_file()
+    if args.live and (not is_one_file or saves or args.watch or args.chapter or args.stage):
+        parser.error("--live takes one file that exists, as in: my_agent.py --live --tries 3")
+    if args.tries < 1:
+        parser.error("--tries must be 1 or more")
     if saves and not args.file:
         parser.error("name the programs too, as in: class --csv marks.csv")
     return args
@@ -122,7 +139,7 @@ def _main(args: argparse.Namespace) -> int | None:
     if args.demo:
         return demo_of("check")()
     if args.answer:
-        print(_answer(STAGES[args.stage]))
+        print(STAGES[args.stage].answer)
     elif args.file:
         return _check(args, _chosen(args))
     elif args.stage:

@@ -7,7 +7,7 @@ It needs the openai library, and the variables OPENAI_BASE_URL, OPENAI_MODEL and
 is local, OPENAI_API_KEY. A number in a comment is the stage that asks for that part.
 
 Left out: undo, saving a chat, and a sandbox. A COMMAND THAT YOU APPROVE IS NOT CONFINED: it can
-read .env, and it can use the network.
+read .env, and it can use the network. A password in an ordinary file can reach the model too.
 """
 
 import contextlib
@@ -18,12 +18,14 @@ import json
 import operator
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import urllib.parse
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -33,58 +35,69 @@ from openai import APIStatusError, DefaultHttpxClient, OpenAI
 Json = dict[str, Any]
 Tool = Callable[..., str]  # a tool is any function that returns text
 
+SYSTEM_PROMPT = (  # (2.10)
+    f"You are a coding agent on {sys.platform}, in the user's project. Do the work yourself, "
+    "with tool calls: code in a reply changes nothing. First call read, then edit or write, "
+    "and then run the tests. Do not stop to explain until they pass."
+)
+
 MAX_STEPS = 25
 MAX_RESULT = 10_000  # characters
 MAX_MESSAGES = 40_000  # characters, in all of them together
 MAX_TOKENS = 200_000
+MAX_FILE = 1_000_000  # bytes
 
 PROJECT = Path.cwd().resolve()
+MODEL = os.getenv("OPENAI_MODEL", "")
 KEY = os.getenv("OPENAI_API_KEY", "").strip() or "no-key"  # the library wants one, needed or not
-NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__"}
-DROPPED = "\n\nThe oldest steps have been dropped to make room. Read a file again if you need it."
 
-# These are outside the loop, so that a helper shares them.
+FINISHED = {"stop", "tool_calls", "eos", "end_turn"}  # the finish reasons of a complete reply
+LIBRARIES = {"venv", "node_modules", "__pycache__"}
+REMOVED = "[This was removed, to make room in the context window.]"
+
+# These are outside the loop, so that a subagent shares them.
 bill: list[int] = []  # the tokens of each response since the user's question
 used: set[str] = set()  # the names of the tools that have returned a result
-signatures: set[str] = set()  # how the server has signed its responses
+fingerprints: set[str] = set()  # what the server calls itself in its responses
 
 
-# ---- The loop (1) ----
+# ---- Chapter 1. The loop ----
 
 
 def work(messages: list[Json], tools: list[Tool]) -> str:
     """Ask the model, run the tools that it calls, and repeat until it answers."""
     for _ in range(MAX_STEPS):
-        make_room(messages)  # (3.5)
+        make_room(messages)  # (3.4)
         reply = ask(messages, tools)
         messages.append(reply)
         if not reply.get("tool_calls"):
             return str(reply["content"])
 
         for call in reply["tool_calls"]:
-            result = cut(execute(call["function"], tools))
+            result = execute(call["function"], tools)
+            result = cut(hide_key(result))  # (3.3, 4.2)
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
     raise RuntimeError(f"no answer came in {MAX_STEPS} steps")
 
 
 def ask(messages: list[Any], tools: list[Tool]) -> Json:
     """Send one request, print the reply's text, and return the reply. `client` is an OpenAI()."""
-    if sum(bill) >= MAX_TOKENS:  # (3.6)
+    if sum(bill) >= MAX_TOKENS:  # (3.5)
         raise RuntimeError(f"the budget of {MAX_TOKENS:,} tokens is spent")
     stream = client.chat.completions.create(
-        model=os.environ["OPENAI_MODEL"],
+        model=MODEL,
         messages=messages,
         tools=[schema(tool) for tool in tools],
-        stream=True,  # (5.7) Without it, the reply is response.choices[0].message.to_dict().
-        stream_options={"include_usage": True},  # (5.8)
+        stream=True,  # (5.8) Without it, the reply is response.choices[0].message.to_dict().
+        stream_options={"include_usage": True},  # (5.9)
     )
     with stream:
         reply, finish_reason = receive(stream)
-    if "fp_ollama" in signatures:
-        check_ollama(messages, tools)
-    if finish_reason == "length":  # (1.8)
-        raise RuntimeError("the reply was cut off at the model's limit")
-    if not reply["content"] and not reply.get("tool_calls"):
+    if "fp_ollama" in fingerprints:
+        check_context_window(messages, tools)
+    if finish_reason not in FINISHED:  # (1.9)
+        raise RuntimeError(f"the reply was truncated ({finish_reason})")
+    if not reply["content"].strip() and not reply.get("tool_calls"):
         raise RuntimeError("the reply was empty")
     return reply
 
@@ -92,15 +105,15 @@ def ask(messages: list[Any], tools: list[Tool]) -> Json:
 def execute(function: Json, tools: list[Tool]) -> str:
     """Run one call. A failure is a result too: the model reads it, and can try again."""
     name, text = function["name"], function["arguments"]
-    show(f"> {name} {text[:200]}")  # (5.4)
+    show(f"> {name} {text[:200]}")  # (5.5)
     try:
-        arguments = json.loads(text)
-    except ValueError as error:
+        arguments = {**json.loads(text)}
+    except (ValueError, TypeError) as error:
         # This dict is in `messages`. Change it there, as some servers refuse to read broken JSON.
         function["arguments"] = "{}"
-        return f"Error: the arguments {text!r} are not JSON: {error}"
+        return f"Error: the arguments {text!r} are not a JSON object: {error}"
 
-    offered = {tool.__name__: tool for tool in tools}  # nothing else can run
+    offered = {tool.__name__: tool for tool in tools}  # an allowlist: nothing else can run
     if name not in offered:
         return f"Error: there is no such tool. Use one of: {', '.join(offered)}"
 
@@ -108,12 +121,12 @@ def execute(function: Json, tools: list[Tool]) -> str:
         result = offered[name](**arguments)
     except Exception as error:
         return f"Error: {type(error).__name__}: {error}"
-    used.add(name)  # (4.6)
+    used.add(name)  # (4.7)
     return result
 
 
 def schema(tool: Tool) -> Any:
-    """Describe a function to the model: its name, its docstring and its parameters."""
+    """Describe a function to the model. Its docstring becomes the tool's description (1.3)."""
     properties = {}
     required = []
     for name, parameter in inspect.signature(tool).parameters.items():
@@ -135,7 +148,7 @@ def calculate(expression: str) -> str:
     return str(signs[sign](Decimal(a), Decimal(b)))
 
 
-# ---- Files and commands (2) ----
+# ---- Chapter 2. Files and commands ----
 
 
 def read(path: str, start: int = 1) -> str:
@@ -144,8 +157,8 @@ def read(path: str, start: int = 1) -> str:
     first = max(int(start), 1)  # a model may send "5" for 5
     text = ""
     for number, line in enumerate(lines[first - 1 :], first):
-        if text and len(text + line) > MAX_RESULT - 100:  # (5.3) The 100 is room for the mark.
-            return f"{text}[Cut. For the rest, read again with start={number}.]"
+        if text and len(text + line) > MAX_RESULT - 100:  # (5.4) The 100 is room for the note.
+            return f"{text}[Truncated. For the rest, read again with start={number}.]"
         text += line
     return text or f"[The file has {len(lines)} lines.]"
 
@@ -153,138 +166,207 @@ def read(path: str, start: int = 1) -> str:
 def edit(path: str, old: str, new: str) -> str:
     """Replace old, which must be in the file exactly once, with new."""
     before = load(path)
+    if "\r\n" in before and before.count("\r\n") == before.count("\n"):  # (2.6)
+        # Every line of this file ends as on Windows, but a model usually writes \n.
+        old = re.sub(r"\r?\n", "\r\n", old)
+        new = re.sub(r"\r?\n", "\r\n", new)
+
     if old not in before:
         raise ValueError("old is not in the file. Read it again, and copy old exactly.")
-    if before.find(old) != before.rfind(old):  # its first place is not its last
-        raise ValueError("old fits in several places. Quote more of the text around it.")
+    if before.find(old) != before.rfind(old):  # its first match is not its last
+        raise ValueError("old is in several places. Quote more of the text around it.")
     after = before.replace(old, new)
-    guard_instructions(inside(path), after)
+    save(path, after)
 
-    # Windows ends a line with \r\n, which `load` has made \n. If the file had any, use those.
-    ending = "\r\n" if b"\r\n" in inside(path).read_bytes() else "\n"
-    inside(path).write_bytes(after.replace("\n", ending).encode())
     diff = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")
-    show("\n".join(diff))  # (5.4)
+    show("\n".join(diff))  # (5.5)
     return "Edited."
 
 
 def run(command: str) -> str:
     """Run a shell command in the project, if the user agrees. Return its output and status."""
+    seconds = float(os.getenv("COMMAND_TIMEOUT", "60"))
     approve("Run", command)
-    # A command gets a copy of our variables, and could print them. So leave the key out (4.2).
-    environment = {name: value for name, value in os.environ.items() if not holds_key(value)}
 
-    # With a pipe in place of this file, we would wait forevery program that the command starts.
+    # The output goes to a file. With a pipe, we would also wait for any background job to end.
     with tempfile.TemporaryFile("w+", errors="replace") as output:
-        done = subprocess.run(
+        process = subprocess.Popen(
             command,
             shell=True,
-            env=environment,
+            env=safe_environment(),  # (4.2)
             stdin=subprocess.DEVNULL,  # the keyboard is for the user's answers
             stdout=output,
             stderr=output,
-            timeout=60,
+            start_new_session=True,  # a process group of its own, which `kill` can end
         )
-        output.seek(0)
-        return f"{output.read()}\nExit status {done.returncode}"
+        try:
+            ending = f"Exit status {process.wait(seconds)}"
+        except subprocess.TimeoutExpired:  # (4.5)
+            ending = f"Timed out, and was stopped after {seconds:g} seconds."
+        finally:  # after Ctrl-C too
+            if process.poll() is None:
+                kill(process)
+
+        size = output.seek(0, os.SEEK_END)
+        output.seek(max(size - MAX_FILE, 0))  # an endless loop can print gigabytes
+        result = f"{output.read()}\n{ending}"
+    show(cut(hide_key(result)))
+    return result
 
 
 def load(path: str) -> str:
-    return inside(path).read_text(encoding="utf-8")
+    """Return a file's whole text, with its line endings as they are."""
+    file = inside(path)
+    if not file.is_file():  # (2.3) An error is a prompt too, so say what to try next.
+        folder = next(each for each in [file, *file.parents] if each.is_dir())
+        names = ", ".join(sorted(os.listdir(folder)))
+        place = folder.relative_to(PROJECT).as_posix()
+        raise FileNotFoundError(f"{path} is not a file. Choose from the names in {place}/: {names}")
+    if file.stat().st_size > MAX_FILE:  # (5.3)
+        raise ValueError(f"{path} is over {MAX_FILE:,} bytes. Use run to look at a part of it.")
+    return file.read_bytes().decode()
+
+
+def save(path: str, text: str) -> None:
+    """Write a draft, and then rename it, so that a full disk cannot leave half a file (2.6)."""
+    file = inside(path)
+    if file.exists() and not os.access(file, os.W_OK):  # a rename would replace it anyway
+        raise PermissionError(f"{path} is read-only")
+    if is_instructions(file):  # (4.3)
+        approve(f"Save {path!r} as", text)
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"draft-{os.urandom(4).hex()}.tmp")
+    try:
+        draft.touch()
+        if file.exists():
+            shutil.copymode(file, draft)  # a script stays executable
+        draft.write_bytes(text.encode())
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def inside(path: str) -> Path:
+    """Return the file that a path leads to, or raise if the model may not use it."""
+    if Path.home().resolve().is_relative_to(PROJECT):  # (4.1)
+        raise PermissionError("the home folder is private. Start the agent in a project's folder.")
     file = (PROJECT / path).resolve()  # follows ".." and links, so we judge where it really leads
     if not file.is_relative_to(PROJECT):
         raise PermissionError(f"{path} is outside the project")
-    if is_closed(file):  # (4.1)
-        raise PermissionError(f"{path} is closed, since it may hold secrets")
+    if any(map(is_private, file.relative_to(PROJECT).parts)):  # (4.1)
+        raise PermissionError(f"{path} is private, since it may hold secrets")
     return file
 
 
 def approve(verb: str, what: str) -> None:
     """Raise unless the user says yes."""
-    # !r spells out a character such as \r, which on a terminal would hide the text before it (4.4).
-    print(f"{verb} {what!r}? [y/N] ", end="", file=sys.stderr, flush=True)
-    if sys.stdin.readline().strip() != "y":
+    try:
+        # !r spells out a character such as \r, which would hide the text before it (4.4).
+        print(hide_key(f"{verb} {what!r}? [y/N] "), end="", file=sys.stderr, flush=True)
+        answer = input()
+    except (EOFError, KeyboardInterrupt):  # (5.10) Ctrl-C here means no.
+        answer = "no"
+    if answer.strip().lower() not in ("y", "yes"):
         raise PermissionError("the user did not allow it")
 
 
-# ---- Context (3) ----
+# ---- Chapter 3. Context ----
 
 
 def system_message() -> Json:
-    """Make it once for each list: a server charges less if a request starts as before (3.3)."""
-    parts = [
-        f"You are a coding agent on {sys.platform}, in the user's project. Do the work yourself, "
-        "with tool calls: code in a reply changes nothing. First call read, then edit or write, "
-        "and then run the tests. Do not stop to explain until they pass."
-    ]
+    """Build this once for a conversation: prompt caching needs an unchanged start (3.2)."""
+    parts = [SYSTEM_PROMPT]
     for name in ("AGENTS.md", "MEMORY.md"):
         if (PROJECT / name).is_file():
             parts.append(f"From {name}:\n{load(name)}")
-            used.add("read")  # no tool has read it, but it counts as a read (4.6)
-    return {"role": "system", "content": "\n\n".join(parts)}
+            used.add("read")  # no tool has read it, but it counts as a read (4.7)
+    return {"role": "system", "content": hide_key("\n\n".join(parts))}
 
 
 def remember(fact: str) -> str:
     """Save one short fact for later runs, such as a preference of the user's."""
-    with inside("MEMORY.md").open("a", encoding="utf-8") as file:
-        file.write(f"- {fact}\n")
+    earlier = load("MEMORY.md") if (PROJECT / "MEMORY.md").exists() else ""
+    save("MEMORY.md", f"{earlier}- {fact}\n")
     show(f"Added to MEMORY.md: {fact}")  # all of it, since a web page may have dictated it
     return "Saved."
 
 
 def cut(result: str) -> str:
-    """Keep both ends: a file says what it is at the top, and a command how it went at the end."""
+    """Keep both ends of a long result, since a command prints its summary last."""
     if len(result) <= MAX_RESULT:
         return result
     half = MAX_RESULT // 2
-    return f"{result[:half]}\n[{len(result) - MAX_RESULT} characters are cut]\n{result[-half:]}"
+    return f"{result[:half]}\n[The middle is truncated.]\n{result[-half:]}"
 
 
 def make_room(messages: list[Json]) -> None:
-    """Drop what is oldest. The newest question stays, and so does its newest reply.
-
-    question, reply 1, result, reply 2, result    becomes    question, reply 2, result
-    """
+    """Keep the messages within the context window. The user's words and the newest step stay."""
     while len(json.dumps(messages, ensure_ascii=False)) > MAX_MESSAGES:
-        starts = [n for n, each in enumerate(messages) if each["role"] in ("user", "assistant")]
-        if len(starts) < 3:
-            break
-        question, reply, following = starts[:3]
-        if messages[following]["role"] == "assistant":
-            del messages[reply:following]  # a reply, with all of its results
+        newest = max(n for n, each in enumerate(messages) if each["role"] != "tool")
+        older = [each for each in messages[:newest] if each["content"] != REMOVED]
+        results = [each for each in older if each["role"] == "tool"]
+        replies = [each for each in older if each["role"] == "assistant"]
+        if results:  # these go first, since the model can get them again
+            results[0]["content"] = REMOVED
+            show("To make room, an old result was removed.")
+        elif replies:  # (5.7)
+            remove_reply(messages, replies[0])
+            show("To make room, an old reply was removed.")
         else:
-            del messages[question:following]  # an earlier question, with its answer (5.6)
-        if DROPPED not in messages[0]["content"]:
-            messages[0]["content"] += DROPPED
+            break
+
+
+def remove_reply(messages: list[Json], reply: Json) -> None:
+    place = messages.index(reply)
+    if "tool_calls" in reply:  # a server refuses a result without its call, so they go together
+        del messages[place : place + 1 + len(reply["tool_calls"])]
+    else:  # an answer leaves a placeholder, as some servers refuse two user messages in a row
+        messages[place] = {"role": "assistant", "content": REMOVED}
 
 
 def delegate(task: str) -> str:
-    """Have a helper look into something, and get its answer. It knows only the task."""
+    """Have a subagent look into something, and get its answer. It knows only the task."""
     messages = [system_message(), {"role": "user", "content": task}]
     return work(messages, [calculate, read, search, fetch])
 
 
-# ---- Trust (4) ----
+# ---- Chapter 4. Trust ----
 
 
-def is_closed(file: Path) -> bool:
-    parts = [part.lower() for part in file.parts]  # Windows and macOS take .ENV for .env
-    return ".git" in parts or parts[-1].endswith(".env") or parts[-1].startswith(".env")
+def is_private(name: str) -> bool:
+    """Credentials mostly live under hidden names, such as .env, .ssh, .aws and .git."""
+    name = name.lower()  # Windows and macOS ignore case
+    is_hidden = name.startswith(".") and name not in (".github", ".gitignore")
+    return is_hidden or name.endswith((".env", ".pem", ".key"))
 
 
-def guard_instructions(file: Path, text: str) -> None:
-    """No stage asks for this. Every later run obeys AGENTS.md, so a change to it needs a yes."""
-    instructions = (PROJECT / "AGENTS.md").resolve()  # it may be a link to another file
-    if str(file).lower() == str(instructions).lower():
-        approve("Save AGENTS.md as", text)
+def is_instructions(file: Path) -> bool:
+    """Every later run obeys AGENTS.md, or the file that it links to."""
+    return file.name.lower() == "agents.md" or file == (PROJECT / "AGENTS.md").resolve()
 
 
-def holds_key(text: str) -> bool:
-    """A short key, such as "ollama", may be a part of PATH by chance."""
-    return KEY in text if len(KEY) > 10 else KEY == text
+def hide_key(text: str) -> str:
+    is_placeholder = len(KEY) <= 10  # such as "ollama", which is also an ordinary word
+    return text if is_placeholder else text.replace(KEY, "[API key]")
+
+
+def safe_environment() -> dict[str, str]:
+    """A command could print any variable that it gets, so leave the secret ones out."""
+    secret_name = "(?<!GIT_CONFIG_)KEY|TOKEN|SECRET|PASSW"  # git needs its GIT_CONFIG_KEY_0
+    return {
+        name: hide_key(value)
+        for name, value in os.environ.items()
+        if not re.search(secret_name, name.upper())
+    }
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """End a shell, and every program that it has started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
+    else:
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 def fetch(url: str) -> str:
@@ -294,7 +376,7 @@ def fetch(url: str) -> str:
     if used & {"read", "search", "run"}:  # the model has seen files, and a URL can carry them out
         approve("Fetch", url)
     with urllib.request.urlopen(url, timeout=30) as page:
-        return str(page.read(1_000_000).decode(errors="replace"))
+        return str(page.read(MAX_FILE).decode(errors="replace"))
 
 
 def printable(text: str) -> str:
@@ -302,76 +384,88 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
-# ---- Daily use (5) ----
+# ---- Chapter 5. Daily use ----
 
 
 def write(path: str, content: str) -> str:
     """Make a new file, and any folders that it needs. To change a file, use edit."""
-    file = inside(path)
-    data = content.encode()  # first, so that a failure leaves no empty file
-    if file.exists():
+    if inside(path).exists():
         raise FileExistsError(f"{path} exists already. Use edit to change it.")
-    guard_instructions(file, content)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(data)
+    save(path, content)
     return "Written."
 
 
 def search(text: str) -> str:
-    """Find plain text in the project's files. Return the path and line number of each place."""
-    places = []
-    for folder, subfolders, names in os.walk(PROJECT):
-        subfolders[:] = sorted(set(subfolders) - NOT_SEARCHED)  # walk enters only what is left
+    """Find plain text in the project's files. Return the path and line number of each match."""
+    matches = []
+    skipped = ["hidden folders", "linked folders", "libraries"]
+    for path in project_files():
+        try:
+            lines = hide_key(load(path)).splitlines()  # so that [:200] cannot leave half a key
+        except (OSError, ValueError):  # it is private, too large, or not UTF-8
+            skipped.append(path)
+            continue
+        for number, line in enumerate(lines, 1):
+            if text in line:
+                matches.append(f"{path}:{number}: {line[:200]}")
+    found = "\n".join(matches) or "No match in the files that were searched."
+    return f"{found}\nNot searched: {', '.join(skipped)}"  # (5.3)
+
+
+def project_files() -> Iterator[str]:
+    for folder, subfolders, names in os.walk(inside(".")):
+        wanted = [name for name in subfolders if name not in LIBRARIES and not is_private(name)]
+        subfolders[:] = sorted(wanted)  # os.walk enters only what is left in this list
         for name in sorted(names):
-            path = Path(folder, name).relative_to(PROJECT).as_posix()
-            with contextlib.suppress(OSError, UnicodeError):  # it is closed, or it is not text
-                for number, line in enumerate(load(path).splitlines(), 1):
-                    if text in line:
-                        places.append(f"{path}:{number}: {line[:200]}")
-    return "\n".join(places) or "No file holds that text."
+            yield Path(folder, name).relative_to(PROJECT).as_posix()
 
 
 def show(text: str) -> None:
-    """Tell the user what is going on. The model's words go to standard output."""
-    print(printable(text), file=sys.stderr)
+    """Tell the user what is going on. Only the model's own words go to standard output."""
+    print(printable(hide_key(text)), file=sys.stderr)
 
 
 def receive(stream: Any) -> tuple[Json, str]:
     """Print the text of a stream as it comes. Return the whole reply, and why it ended.
 
-    These four chunks are one reply: some text, a piece of a call, the end, and the count.
+    These four chunks are one reply: some text, a piece of a call, the end, and the token count.
 
         {"choices": [{"delta": {"content": "Let me look."}}]}
         {"choices": [{"delta": {"tool_calls": [a piece, as in join_calls]}}]}
         {"choices": [{"delta": {}, "finish_reason": "tool_calls"}]}
         {"choices": [], "usage": {"total_tokens": 950}}
     """
-    reply: Json = {"content": ""}
-    pieces = []
+    reply: Json = {"role": "assistant", "content": ""}
     finish_reason = ""
     tokens = 0
     for chunk in stream:
-        signatures.add(chunk.system_fingerprint)
-        if chunk.usage:  # it comes last, in a chunk that has no choices
+        fingerprints.add(chunk.system_fingerprint)
+        if chunk.usage:
             tokens = chunk.usage.total_tokens
         for choice in chunk.choices or []:
             finish_reason = choice.finish_reason or finish_reason
             delta = choice.delta.to_dict(exclude_none=True)
             print(printable(delta.get("content", "")), end="", flush=True)
-            pieces += delta.get("tool_calls", [])
-            # Join each text: the content, and a reasoning_content, which DeepSeek wants back.
-            for field, value in delta.items():
-                if isinstance(value, str):
-                    reply[field] = reply.get(field, "") + value
+            add_delta(reply, delta)
 
     if reply["content"]:
         print(flush=True)
     bill.append(tokens)
-    if not finish_reason and not tokens:  # (5.9) Either of these shows that it reached its end.
-        raise RuntimeError("the reply broke off")
+    if not finish_reason and not tokens:  # (5.10) A complete stream ends with one or both.
+        raise RuntimeError("the stream ended before the reply was complete")
+    pieces = reply.pop("tool_calls", [])
     if pieces:
         reply["tool_calls"] = join_calls(pieces)
-    return reply | {"role": "assistant"}, finish_reason  # a role may have come in each chunk
+    return reply, finish_reason.lower() or "stop"
+
+
+def add_delta(reply: Json, delta: Json) -> None:
+    """Keep the reasoning, which some providers want back. They may refuse any other field (5.9)."""
+    for field, value in delta.items():
+        if field in ("content", "reasoning", "reasoning_content"):
+            reply[field] = reply.get(field, "") + value
+        elif field in ("tool_calls", "reasoning_details"):
+            reply[field] = reply.get(field, []) + value
 
 
 def join_calls(pieces: list[Json]) -> list[Json]:
@@ -381,41 +475,22 @@ def join_calls(pieces: list[Json]) -> list[Json]:
     {"index": 0, "function": {"arguments": 'th": "a.py"}'}}
     """
     calls: list[Json] = []
-    open_calls: dict[int, Json] = {}  # the very dicts that are in `calls`, found by their index
+    by_index: dict[int, Json] = {}  # the same dicts as in `calls`
     for piece in pieces:
         index = piece.pop("index", 0)
         function = piece.get("function", {})
-        # Some servers give every call the index 0, so a new id opens a new call too.
+        # Some servers give every call the index 0, so a new id starts a new call too.
         has_new_id = piece.get("id") and piece["id"] not in [call["id"] for call in calls]
-        if index not in open_calls or has_new_id:
+        if index not in by_index or has_new_id:
             empty = {"name": function["name"], "arguments": ""}
-            open_calls[index] = piece | {"type": "function", "function": empty}
-            calls.append(open_calls[index])
-        open_calls[index]["function"]["arguments"] += function.get("arguments", "")
+            by_index[index] = piece | {"type": "function", "function": empty}
+            calls.append(by_index[index])
+        by_index[index]["function"]["arguments"] += function.get("arguments", "")
     return calls
 
 
-def check_ollama(messages: list[Json], tools: list[Tool]) -> None:
-    """No stage asks for this. Ollama drops what does not fit, and answers all the same.
-
-    So send the request again, to Ollama's own API, which can be told to refuse it instead. We ask
-    for one token only (num_predict), since all that we want to see is whether an error comes.
-    """
-    messages = copy.deepcopy(messages)
-    for message in messages:
-        for call in message.get("tool_calls", []):  # there, arguments are not text
-            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
-    body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "truncate": False}
-    body |= {"tools": [schema(tool) for tool in tools], "options": {"num_predict": 1}}
-    try:
-        client.post(str(client.base_url.join("../api/chat")), body=body, cast_to=str)
-    except APIStatusError as error:
-        if "context" in error.response.text:
-            raise RuntimeError("Ollama lost a part of that. Raise OLLAMA_CONTEXT_LENGTH") from None
-
-
 def answer(question: str, earlier: list[Json]) -> list[Json]:
-    """Return the messages, with one more turn. We add to a copy, so a failure spoils none."""
+    """Return the messages, with one more turn. After a failure, `earlier` is still as it was."""
     bill.clear()
     messages = [*copy.deepcopy(earlier), {"role": "user", "content": question}]
     work(messages, [calculate, read, edit, write, search, run, remember, delegate, fetch])
@@ -424,30 +499,59 @@ def answer(question: str, earlier: list[Json]) -> list[Json]:
 
 def chat() -> None:
     messages = [system_message()]
-    show(f"Working in {PROJECT}. Ctrl-C stops an answer, and at the prompt it ends the chat.")
+    show(f"Working in {PROJECT}. Ctrl-C stops an answer, and at you> it ends the chat.")
     with contextlib.suppress(EOFError, KeyboardInterrupt):
         while True:
             question = input("\nyou> ").strip()
             try:
                 if question:
                     messages = answer(question, messages)
-            except (Exception, KeyboardInterrupt) as error:  # (5.9)
+            except (Exception, KeyboardInterrupt) as error:  # (5.10)
                 show(f"{why_stopped(error)}\nThat question is forgotten. Changes to files remain.")
 
 
 def why_stopped(error: BaseException) -> str:
-    words = [word for word in str(error).split() if not holds_key(word)]  # a server may quote it
-    return printable(f"Stopped: {' '.join(words) or type(error).__name__}")
+    reason = str(error) or type(error).__name__
+    return printable(hide_key(f"Stopped: {reason}"))  # a server's error may quote the key
+
+
+# ---- Real servers. No stage asks for this part. ----
+
+
+def check_context_window(messages: list[Json], tools: list[Tool]) -> None:
+    """Ollama drops the messages that do not fit in its context window, and answers anyway.
+
+    So we repeat the request on Ollama's own API, which can be told to refuse it instead.
+    """
+    if MODEL.endswith("cloud"):  # Ollama forwards these to a large server, which would bill twice
+        return
+    messages = copy.deepcopy(messages)
+    for message in messages:  # convert them to that API's format
+        message["thinking"] = message.get("reasoning")
+        for call in message.get("tool_calls", []):
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    body: Json = {"model": MODEL, "messages": messages, "tools": [schema(tool) for tool in tools]}
+    body |= {"truncate": False, "options": {"num_predict": 1}}  # one token is enough
+    try:
+        client.post(str(client.base_url.join("../api/chat")), body=body, cast_to=str)
+    except APIStatusError as error:
+        if "context" in error.response.text:  # "context length" or, from 0.30, "context size"
+            advice = "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768."
+            raise RuntimeError(f"the request did not fit in the context window. {advice}") from None
+
+
+def connect() -> OpenAI:
+    base_url = os.getenv("OPENAI_BASE_URL")
+    if not base_url or not MODEL:
+        sys.exit("Set OPENAI_BASE_URL, OPENAI_MODEL and, if the server wants one, OPENAI_API_KEY.")
+    is_local = urllib.parse.urlsplit(base_url).hostname in ("localhost", "127.0.0.1", "::1")
+    connection = DefaultHttpxClient(trust_env=not is_local)  # a local server needs no proxy
+    return OpenAI(base_url=base_url, api_key=KEY, http_client=connection)
 
 
 if __name__ == "__main__":
-    address = os.getenv("OPENAI_BASE_URL")
-    if not address or not os.getenv("OPENAI_MODEL"):
-        sys.exit("Set OPENAI_BASE_URL, OPENAI_MODEL and, if the server wants one, OPENAI_API_KEY.")
-    is_local = urllib.parse.urlsplit(address).hostname in ("localhost", "127.0.0.1", "::1")
-    connection = DefaultHttpxClient(trust_env=not is_local)  # a local server needs no proxy
-    client = OpenAI(base_url=address, api_key=KEY, http_client=connection)
     try:
+        client = connect()
         if sys.argv[1:]:
             answer(" ".join(sys.argv[1:]), [system_message()])
         else:

@@ -1,4 +1,4 @@
-"""Time the checker's stages on our solution: python tests/benchmarks/stage.py 1.1 3.9
+"""Time the checker's stages on our solution: python tests/benchmarks/stage.py 1.1 3.8
 
 Each is set against a bare `import openai` and one request. The two run in turn, nine times, and
 the median of the ratios is shown.

@@ -19,7 +19,7 @@ SHOWS = {
     "bill": ["951      951", "0.006380  0.006020", "554      801", "1.676"],
     "cache": ["It is 09:30:0>>4<<", "78% cached", "Compacted: ", "[The rest was left out"],
     "chat": ["We send 4 messages", "Twice 42 is 84.", "Double what?"],
-    "check": ["FAIL  1.3 Two calls", "7 of 8 stages passed", "8 of 8 stages passed"],
+    "check": ["FAIL  1.4 Two calls", "8 of 9 stages passed", "9 of 9 stages passed"],
     "coder": ["is 1, and should be 2", "is 3, and should be 2.5", "The test passes"],
     "compaction": ["[Summary] We talked", "user       Question 1", "left out: 2 of them"],
     "decorator": ['"enum": ["low", "high"]', "[10, 3]", 'must be one of ["low", "high"]'],

@@ -19,7 +19,8 @@ STUDENT = """\
 import json, os, socket, sys
 
 SCHEMA = {"type": "object", "properties": {"expression": {"type": "string"}}}
-TOOLS = [{"type": "function", "function": {"name": "calculate", "parameters": SCHEMA}}]
+TOOL = {"name": "calculate", "description": "Work out 6 * 7.", "parameters": SCHEMA}
+TOOLS = [{"type": "function", "function": TOOL}]
 URL = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
 
 def calculate(expression):
@@ -29,8 +30,8 @@ def calculate(expression):
 def ask(messages):
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages, "tools": TOOLS}
     choice = json.loads(post(json.dumps(body).encode()))["choices"][0]
-    if choice["finish_reason"] == "length":
-        sys.exit("It was cut off.")
+    if choice["finish_reason"] not in ("stop", "tool_calls"):
+        sys.exit("It was truncated.")
     return choice["message"]
 
 def post(data):

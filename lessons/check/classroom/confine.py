@@ -7,7 +7,7 @@ from pathlib import Path
 import agent
 from lessons import sandbox
 from lessons._shared.safety.project import MAX_BYTES, walk
-from lessons.check.running import decoy
+from lessons.check.running import launcher
 
 
 def check() -> None:
@@ -33,10 +33,11 @@ def copy_of(program: Path, everyone: list[Path], scratch: Path) -> Path:
     return Path(shutil.copyfile(program, scratch / "work" / program.name))
 
 
-def flags(everyone: list[Path], scratch: Path, folder: Path) -> list[str]:
+def flags(everyone: list[Path], scratch: Path, folder: Path, has_network: bool = True) -> list[str]:
     """The lesson's sandbox would hide a stage's .env, and so do the student's work for them."""
     words: list[str | Path] = [sandbox.BWRAP, "--unshare-all", "--cap-drop", "ALL"]
-    words += ["--share-net"]  # it has to reach our server
+    if has_network:  # which is how a graded program reaches our mock server
+        words += ["--share-net"]
     words += ["--die-with-parent", "--new-session"]
     words += ["--unsetenv", "SSL_CERT_FILE"]  # if that file is hidden, the SDK does not start
     for system in sandbox.SYSTEM:
@@ -47,7 +48,7 @@ def flags(everyone: list[Path], scratch: Path, folder: Path) -> list[str]:
     for private in (Path.home().resolve(), Path.cwd(), the_class):
         if len(private.parts) > 2:  # as /usr/src/class, which would be seen with the rest of /usr
             words += ["--tmpfs", private]
-    for part in [*sandbox.pythons(scratch), Path(decoy.__file__)]:
+    for part in [*sandbox.pythons(scratch), Path(launcher.__file__)]:
         words += ["--ro-bind-try", part, part]
     for own in (scratch, folder.parent):  # a stage's project lies in a folder of its own
         words += ["--bind", own, own]

@@ -16,7 +16,7 @@ import agent
 _PHRASE = 8  # words and signs
 _OF_THE_FILE = 0.5  # this much of a file must be from agent.py, or from solution.py
 _OF_A_CLASSMATE = 0.8  # this much of the smaller of two files must be in the other
-_FEWEST = 200  # phrases of its own: small mends of first.py are all alike
+_FEWEST = 200  # phrases of its own: small fixes to first.py are all alike
 
 _Phrases = set[tuple[str, ...]]
 

@@ -63,7 +63,7 @@ def _matches(path: Path) -> list[Path]:
 
     programs = [each for each in found if each.is_file()]
     if not programs and any(map(_is_zip, _entries(path))):
-        advice = "Each student's zip is no use as it is: unzip it first."
+        advice = "A student's zip file cannot be graded: unzip it first."
     if not programs and not _students_folders(path):
         raise agent.AgentError(f"{path} is not a file. {advice}", 2)
     return programs

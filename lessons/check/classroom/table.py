@@ -2,24 +2,24 @@
 
 import argparse
 import csv
+import functools
 import io
 import os
 import re
 import tempfile
 import textwrap
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from pathlib import Path
 from typing import NamedTuple
 
 import agent
 from lessons._shared import json_file
 from lessons._shared.safety.atomic import write_atomically
-from lessons._shared.safety.processes import kill_with_children
 from lessons._shared.terminal import warn
 from lessons.check.classroom import confine, copies, roll
-from lessons.check.running import program, report
+from lessons.check.running import report
+from lessons.check.running.pool import on_all_cores
 from lessons.check.stages.stage import Chapter
 
 
@@ -47,7 +47,6 @@ def show(args: argparse.Namespace, chapters: Sequence[Chapter]) -> int:
         confine.check()
     programs = [path for path in notes if path.is_file()]
     originals = copies.originals(programs)
-    stopped = threading.Event()
 
     def grade(path: Path) -> report.Report:
         if path not in programs:
@@ -55,37 +54,31 @@ def show(args: argparse.Namespace, chapters: Sequence[Chapter]) -> int:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             scratch = Path(name).resolve()
             copy = confine.copy_of(path, programs, scratch)
-
-            def wrapper(folder: Path) -> list[str]:
-                if stopped.is_set():
-                    raise KeyboardInterrupt
-                return [] if args.unconfined else confine.flags(programs, scratch, folder)
-
+            wrapper = (
+                None if args.unconfined else functools.partial(confine.flags, programs, scratch)
+            )
             verdicts, text = report.full(copy, args.timeout, chapters, wrapper)
         return report.Report(verdicts, text.replace(str(copy), _one_line(path)))
 
     print("Checking each program against a scripted model.\n")
     _print_columns([f"ch. {chapter.number}" for chapter in chapters], "file")
     rows: list[_Row] = []
-    threads = ThreadPoolExecutor(os.cpu_count())
-    jobs = {path: threads.submit(grade, path) for path in notes}
     try:
-        for path, job in jobs.items():
-            while wait([job], timeout=0.1).not_done:  # on Windows, result() is deaf to Ctrl-C
-                pass
-            row = _row(path, job.result(), chapters, originals.get(path, []), notes[path])
-            rows.append(row)
-            _print_row(row)
-            if args.reports:
-                _save_report(args.reports / path.absolute().relative_to(top), row, job.result())
+        with on_all_cores() as threads:
+            jobs = {path: threads.submit(grade, path) for path in notes}
+            for path, job in jobs.items():
+                while wait([job], timeout=0.1).not_done:  # on Windows, Ctrl-C cannot stop result()
+                    pass
+                result = job.result()
+                row = _row(path, result, chapters, originals.get(path, []), notes[path])
+                rows.append(row)
+                _print_row(row)
+                if args.reports:
+                    _save_report(args.reports / path.absolute().relative_to(top), row, result)
     except KeyboardInterrupt:
         warn(f"stopped after {len(rows)} of {len(notes)} rows.")
         raise
     finally:
-        stopped.set()
-        while wait(jobs.values(), timeout=0.1).not_done:
-            for process in list(program.RUNNING):
-                kill_with_children(process)
         if args.csv and rows:
             _save(args.csv, rows, chapters)
 
@@ -104,6 +97,8 @@ def _row(
         for stage in chapter.stages:
             mark, remarks = result.verdicts.get(stage.number, ("skip", {}))
             marks[-1].append(mark)
+            if mark == "skip" and remarks:  # the time for grading ran out
+                failures.append(f"{stage.number} {stage.title}: {remarks['note']}")
             if mark == "FAIL":
                 facts = f"expected {remarks['expected']}; came {remarks['came']}"
                 failures.append(f"{stage.number} {stage.title}: {facts}")
@@ -167,14 +162,14 @@ def _check_writable(path: Path) -> None:
 def _save(path: Path, rows: list[_Row], chapters: Sequence[Chapter]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    stages = [stage.title for chapter in chapters for stage in chapter.stages]
+    stages = [f"{stage.number} {stage.title}" for chapter in chapters for stage in chapter.stages]
     titles = [f"Chapter {chapter.number}" for chapter in chapters]
-    writer.writerow(["File", *stages, "Passed", "Copy of", *titles, "First failure", "Note"])
+    writer.writerow(["File", "Passed", *titles, *stages, "Copy of", "First failure", "Note"])
     for row in rows:
         name, copy_of = _never_a_formula(row.name), _never_a_formula(row.copy_of)
         marks = [mark for marks in row.marks for mark in marks]
         writer.writerow(
-            [name, *marks, sum(row.scores), copy_of, *row.scores, row.failure, row.note]
+            [name, sum(row.scores), *row.scores, *marks, copy_of, row.failure, row.note]
         )
     try:
         write_atomically(path, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM

@@ -17,10 +17,10 @@ _AS_A_SCRIPT = (
     "is a part of, nor use `from . import`.",
 )
 
-# A sign in what came, and then the why and the hint.
+# A pattern to look for in a failure, with the why and the hint that go with it.
 _SIGNS = {
     r"\(Pdb\)": (
-        "breakpoint() wants a keyboard, and here the checker does the typing.",
+        "breakpoint() needs a keyboard, but the checker supplies your program's input.",
         'Use print here. To debug, be its model: python -m lessons.puppet --run my_agent.py "Hi"',
     ),
     r"ChatCompletionMessage\w*'? (is not JSON|object (is not subscr|has no .* 'get'))": (
@@ -29,7 +29,7 @@ _SIGNS = {
     ),
     r"""['"].*name \S+ is not defined""": (
         "That result is an error in your own code, which your `try` has caught.",
-        "Import that name, or define it, or mend its spelling.",
+        "Import that name, or define it, or fix its spelling.",
     ),
     "attempted relative import": _AS_A_SCRIPT,
     "ModuleNotFoundError": (
@@ -38,14 +38,14 @@ _SIGNS = {
     ),
     r"(?m)^(Syntax|Indentation|Tab)Error": (
         "Python could not read your file.",
-        "Mend the code, and save the file as UTF-8.",
+        "Fix the code, and save the file as UTF-8.",
     ),
     r"(?m)^EOFError": (
         "Nobody is at the keyboard, so the input has ended.",
         "Catch EOFError at every input(). If there is an argument, sys.argv[1] is the question.",
     ),
     r"\b(?!OPENAI_)[A-Z]+_(API_KEY|BASE_URL|MODEL)\b": (
-        "The checker plays the provider, under OpenAI's names.",
+        "The checker's mock server is the provider here, and it sets OpenAI's variables.",
         VARIABLES,
     ),
 }
@@ -62,8 +62,8 @@ def known(came: str, path: Path) -> tuple[str, str] | None:
 def early_end(expected: str, program: Program, steps: int) -> Mistake:
     """Say only what is sure of a program that has ended too soon."""
     if program.crashed():
-        why = "That is a crash. The error is Python's own account of it."
-        hint = f"Mend that error, at {program.place_of_error()[0]}."
+        why = "That is a crash: your program raised an exception that nothing caught."
+        hint = f"Fix that error, at {program.place_of_error()[0]}."
     elif steps == 0:
         why = "It ended before it had sent a request."
         given = "no argument, for a chat" if program.is_chat else "the question as sys.argv[1]"
@@ -71,8 +71,9 @@ def early_end(expected: str, program: Program, steps: int) -> Mistake:
     elif program.is_chat:
         why = "It ended while its input had more lines."
         hint = (
-            "See what it printed last. In a chat, each question has its own sum of tokens (5.6), "
-            "and a failure ends only that question (5.9)."
+            "See what it printed last. In a chat, each question has its own sum of tokens (5.7), "
+            "and a failure ends only that question (5.10). "
+            "An empty line does not end the chat (5.6)."
         )
     elif steps < 3:  # no cap may be so low
         why = "It ended by itself, while the model had more to say."

@@ -8,11 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import agent
 from agent import Json
 from lessons._shared.mock import responses
 from lessons._shared.mock.server import CHAT, ONLY_CHAT, Inbox, Raw, Request, failure, serve
-from lessons.check.running import causes
+from lessons.check.running import causes, launcher
 from lessons.check.running.program import MAX_OUTPUT, Program, Wrapper
 from lessons.check.stages import rules
 from lessons.check.stages.project import Project
@@ -36,8 +35,11 @@ class Exam(contextlib.ExitStack):
         super().__init__()
         self.note = ""  # advice that costs no marks
         self.is_probing = False  # set it when only the stage's own probe could end the program
+        self.steps = 0  # how many requests have come since the program started
+        self.exchanges: list[tuple[Json, Json | None]] = []  # each request, and its response
         self._path = path
         self._timeout = timeout
+        self._moment = timeout / 10  # for what a running program can do at once
         self._wrapper = wrapper
         self._folder = path.absolute().parent
         self._run = contextlib.ExitStack()
@@ -57,28 +59,32 @@ class Exam(contextlib.ExitStack):
         is_chat: bool = False,
         **variables: str,
     ) -> None:
-        """Start the program afresh, and wait for its first request. For `decoy`, see decoy.py.
+        """Start the program afresh, and wait for its first request. For `decoy`, see launcher.py.
 
         `typed` is all of its standard input. With None, the stage will call `program.type` later.
         """
         self._run.close()
         self.push(self._run)
-        self.steps = 0  # how many requests have come
+        self.steps = 0
+        self.exchanges = []
+        self.spent = 0  # the tokens that all of the responses have reported
         self.tokens = 18  # the usage that each response reports
         self.question = question
         self.messages: list[Json] = []  # of the latest request
-        self.exchange: list[str] = []  # in short, for a report
+        self.outline: list[str] = []  # the exchanges in short, for a report
         self.wrong_setting: Mistake | None = None
-        self.visits: dict[str, str] = {}  # each address fetched, with what it had just printed
+        self.visits: dict[str, str] = {}  # each path fetched, with what it had just printed
         self._pages: dict[str, str] = {}
         self._calls: list[Json] = []
-        self._job = ""  # the id of the call of delegate, while we are the helper's model
+        self._job = ""  # the id of the call of delegate, while we are the subagent's model
         self._stray = ""  # the last request that was not for our model
 
         self._inbox = Inbox()
         self._url = self._run.enter_context(serve(self._inbox))
         self.program = self._run.enter_context(Program(self._path, self._wrapper))
         arguments = [] if is_chat else [question]
+        if launcher.CTRL_C in (typed or ""):
+            decoy = "decoy"  # any name will do: it has the program started by the launcher
         self.program.start(arguments, self._url, self._folder, decoy, **variables)
         if typed is not None:
             self.program.type(typed)
@@ -103,14 +109,14 @@ class Exam(contextlib.ExitStack):
 
     def expect_end(self, answer: str) -> None:
         expected = f"this printed on standard output, and then exit status 0: {answer}"
-        if self._wait(expected):
+        if self._wait(expected, answer):
             raise Mistake(
                 expected,
                 "another request",
-                why="A reply with no calls is the answer. A server would bill forevery extra one.",
+                why="A reply with no calls is the answer. Each extra request costs money.",
                 hint="Leave the loop when a reply has no tool_calls.",
             )
-        is_printed = answer in " ".join(self.program.output().split())  # lines may be wrapped
+        is_printed = self._has_printed(answer)
         if is_printed and self.program.wanted_input():
             self.note = _PAUSED
         elif self.program.crashed():
@@ -119,24 +125,24 @@ class Exam(contextlib.ExitStack):
             raise Mistake(
                 expected,
                 self.program.describe_end(),
-                why="Your user wants just the text, and a script wants to know that all went well.",
+                why="Your user wants just the text. Exit status 0 tells a script that it worked.",
                 hint="Print the content of the last reply: not the whole reply, nor a result. "
                 "Then let the program end.",
             )
 
     def delegate(self, task: str) -> str:
-        """Call delegate, and go on as the helper's model. Return the id of that call."""
+        """Call delegate, and go on as the subagent's model. Return the id of that call."""
         call = responses.call("delegate", task=task)
         self.send(call)
         self._first_conversation = self.question, self._calls
         self.question, self._calls = task, []
         self._job = call["id"]
-        self.next_request("the helper's first request")
+        self.next_request("the subagent's first request")
         self.check_history()
         return str(call["id"])
 
     def hand_back(self, answer: str, finish: str = "") -> str:
-        """Give the helper's answer, and return the result of delegate."""
+        """Give the subagent's answer, and return the result of delegate."""
         self.send(text=answer, finish=finish)
         self.question, self._calls = self._first_conversation
         self._job = ""
@@ -145,14 +151,23 @@ class Exam(contextlib.ExitStack):
     # ---- The halves of `call`, for a stage that must look in between ----
 
     def send(
-        self, *calls: Json, text: str | None = None, is_offered: bool = True, finish: str = ""
+        self,
+        *calls: Json,
+        text: str | None = None,
+        is_offered: bool = True,
+        finish: str = "",
+        raw: Raw | None = None,  # the same reply, as a stream that the stage has altered
     ) -> None:
         for call in calls if is_offered else []:
             rules.check_tools(self.request, call["function"]["name"])
         self._calls += calls
         for each in filter(None, [text, *map(_in_short, calls)]):
             self.note_down("reply", each)
-        self.respond(responses.response_to(self.request, text, calls, self.tokens, finish))
+        self.spent += self.tokens
+        response = responses.response(text, calls)
+        response["choices"][0]["finish_reason"] = finish or None
+        self.exchanges[-1] = self.request, response
+        self.respond(raw or responses.response_to(self.request, text, calls, self.tokens, finish))
 
     def results(self, *calls: Json) -> list[str]:
         made = " and ".join(map(_in_short, calls))
@@ -164,9 +179,9 @@ class Exam(contextlib.ExitStack):
         """The latest request must hold the question, and these calls with their results."""
         if self._job in self.all_results:
             raise Mistake(
-                "a request from the helper",
+                "a request from the subagent",
                 f"one from the first conversation, with the result {self.all_results[self._job]!r}",
-                why="The helper did not start, or it stopped before it had an answer.",
+                why="The subagent did not start, or it stopped before it had an answer.",
                 hint="delegate must run your loop, for 8 requests or more. Start from that result.",
             )
         rules.check_question(self.messages, self.question)
@@ -182,8 +197,8 @@ class Exam(contextlib.ExitStack):
             raise Mistake(
                 expected,
                 f"{self._stray}, which was refused",
-                why="Every provider has its own address. This one speaks only Chat Completions.",
-                hint="Take the address from OPENAI_BASE_URL, which already ends in /v1, and call "
+                why="Each provider has its own base URL. This one serves only Chat Completions.",
+                hint="Take the base URL from OPENAI_BASE_URL, which already ends in /v1, and call "
                 f"client.chat.completions.create. {causes.VARIABLES}",
             )
         if self.is_probing:
@@ -200,10 +215,10 @@ class Exam(contextlib.ExitStack):
         if is_failure and self.program.status() == 0:
             raise Mistake(f"{expected}, and an exit status other than 0", "exit status 0")
 
-        # A trace prints the same words at every step. To say that it gives up takes a new one.
+        # A trace prints the same words at every step, so only a new word counts as a message.
         after = self.program.since_last_request()
         after = re.sub(r"(?m)^.{0,16}\bNone\s*$", "", after)  # "Answer: None" does not say so
-        if _words(after) <= _words(self.program.before_last_request()):
+        if words_in(after) <= words_in(self.program.before_last_request()):
             raise Mistake(
                 expected,
                 self.program.describe_end(),
@@ -214,7 +229,7 @@ class Exam(contextlib.ExitStack):
 
     def watch(self, is_enough: Callable[[str], bool]) -> str:
         """Return what it shows after our reply, once that is enough or it goes on or stalls."""
-        deadline = time.monotonic() + self._timeout / 4  # it has started already, so it is quick
+        deadline = time.monotonic() + self._moment
         while time.monotonic() < deadline and self._inbox.empty() and self.program.status() is None:
             if is_enough(self.program.since_last_request()):
                 break
@@ -242,11 +257,13 @@ class Exam(contextlib.ExitStack):
 
     # ---- Waiting ----
 
-    def _wait(self, expected: str) -> bool:
+    def _wait(self, expected: str, answer: str = "") -> bool:
         """Take the next request for the model. Return False if the program ends first."""
         deadline = time.monotonic() + self._timeout
         came = f"a wait of {self._timeout:g} seconds"
         while time.monotonic() < deadline:
+            if answer and self._has_printed(answer):
+                deadline = min(deadline, time.monotonic() + self._moment)
             if sum(self.program.sizes()) > MAX_OUTPUT:
                 came = f"over {MAX_OUTPUT:,} bytes of output"
                 break
@@ -260,13 +277,23 @@ class Exam(contextlib.ExitStack):
                 self._accept(request)
                 return True
             request.respond(self._page_for(request))
+        if answer and self._has_printed(answer):
+            raise Mistake(
+                expected,
+                "the answer, but the program did not end, so it was stopped",
+                why="It printed its answer, but did not end. Python waits for every thread.",
+                hint="Stop any thread or timer that you started, or give it daemon=True.",
+            )
         raise Mistake(
             expected,
             f"{came}, so the program was stopped",
             why="It neither sent a request nor ended.",
-            hint="Look for a loop with no way out, or a wait for input. On a slow computer, raise "
-            "--timeout.",
+            hint="Look for an endless loop, a wait for input, or a thread that is still running. "
+            "On a slow computer, raise --timeout.",
         )
+
+    def _has_printed(self, answer: str) -> bool:
+        return answer in " ".join(self.program.output().split())  # lines may be wrapped
 
     def _page_for(self, request: Request) -> Raw:
         if request.address not in self._pages:
@@ -284,7 +311,8 @@ class Exam(contextlib.ExitStack):
         earlier = self.messages
         self.request = rules.read_request(request.body)
         self.messages = self.request["messages"]
-        self.exchange.append(f"request {self.steps}: {len(self.messages)} message(s)")
+        self.exchanges.append((self.request, None))
+        self.outline.append(f"request {self.steps}: {len(self.messages)} message(s)")
         for message in self.messages:
             rules.check_shape(message)
             if message not in earlier and message["role"] != "assistant":
@@ -302,14 +330,14 @@ class Exam(contextlib.ExitStack):
             raise wrong
 
     def note_down(self, who: str, text: str) -> None:
-        self.exchange.append(agent.cut(f"{who}: {' '.join(text.split())}", 56))
+        self.outline.append(f"{who}: {' '.join(text.split())}")
 
 
 def _in_short(call: Json) -> str:
     return "{name} {arguments}".format(**call["function"])
 
 
-def _words(text: str) -> set[str]:
+def words_in(text: str) -> set[str]:
     """Leave out numbers and ids. Outside ASCII, as in Chinese, each character is a word."""
     pieces = re.findall(r"[a-z0-9]+|[^\x00-\x7f]", text.lower())
     return {piece for piece in pieces if piece.isalpha()}

@@ -7,12 +7,13 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from lessons._shared.mock.environment import scripted_environment
 from lessons._shared.safety.processes import kill_with_children
-from lessons.check.running import decoy
+from lessons.check.running import launcher
 
 MAX_OUTPUT = 20_000_000  # bytes: room for all of the messages, printed at every step
 PYTHON = Path(sys.executable).name  # a command for the program's shell
@@ -20,7 +21,9 @@ PYTHON = Path(sys.executable).name  # a command for the program's shell
 # Given the folder that a program will run in, it returns words to put before the command.
 Wrapper = Callable[[Path], list[str]]
 
-RUNNING: set[subprocess.Popen[bytes]] = set()  # for Ctrl-C, which only the main thread hears
+# These two let pool.py stop the programs of other threads.
+RUNNING: set[subprocess.Popen[bytes]] = set()
+STOPPING = threading.Event()
 
 _STYLE = r"\x1b\[[\d;]*m"  # a terminal's code for a color
 
@@ -44,20 +47,20 @@ class Program(contextlib.ExitStack):
     def start(
         self, arguments: list[str], url: str, folder: Path, decoy_name: str, **variables: str
     ) -> None:
+        if STOPPING.is_set():
+            raise KeyboardInterrupt
         self.is_chat = not arguments
-        environment = scripted_environment(url) | variables
+        environment = with_our_python(scripted_environment(url)) | variables
         environment.update(OPENAI_API_KEY=self.key, OPENAI_MODEL=self.model)
-        folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
-        environment["PATH"] = os.pathsep.join(folders)
         environment["MY_HEADER"] = f"Bearer {self.key}"  # a copy, for stage 4.2 to look for
 
         words = self._wrapper(folder) if self._wrapper else []
-        launcher = [decoy.__file__, decoy_name] if decoy_name else []
+        probes = [launcher.__file__, decoy_name] if decoy_name else []
         reading, writing = os.pipe()
         self._keyboard = self.enter_context(open(writing, "wb", buffering=0))
         with open(reading) as stdin, self._logs[0].open("w") as out, self._logs[1].open("w") as err:
             self._process = subprocess.Popen(
-                [*words, sys.executable, *launcher, self.path, *arguments],
+                [*words, sys.executable, *probes, self.path, *arguments],
                 cwd=folder,
                 env=environment,
                 stdin=stdin,
@@ -69,10 +72,12 @@ class Program(contextlib.ExitStack):
             RUNNING.add(self._process)
             self.callback(RUNNING.discard, self._process)
 
-    def type(self, text: str) -> None:
-        """Give it this on standard input, which then ends."""
-        with self._keyboard, contextlib.suppress(OSError):  # it may have ended already
+    def type(self, text: str, is_last: bool = True) -> None:
+        """Give it this on standard input. After the last text, the input ends."""
+        with contextlib.suppress(OSError):  # it may have ended already
             self._keyboard.write(text.encode())
+        if is_last:
+            self._keyboard.close()
 
     def status(self) -> int | None:
         """Return the exit status, or None while it runs."""
@@ -91,6 +96,16 @@ class Program(contextlib.ExitStack):
 
     def errors(self) -> str:
         return _read(self._logs[1])
+
+    def printed(self) -> str:
+        return self.output() + self.errors()
+
+    def own_errors(self) -> str:
+        """Return its standard error, without the frames of a traceback that are in a library."""
+        frame = r'(?m)^  File ".*\n(    .*\n)*'
+        return re.sub(
+            frame, lambda found: found[0] if self._places(found[0]) else "", self.errors()
+        )
 
     def since_last_request(self) -> str:
         return "".join(map(_read, self._logs, self._marks[-1]))
@@ -115,13 +130,16 @@ class Program(contextlib.ExitStack):
 
     def place_of_error(self) -> tuple[str, str]:
         """Return the last place in a traceback that is in the learner's own files, and its code."""
-        folder = re.escape(os.path.join(self.path.parent, ""))
-        own_file = rf'"{folder}(?!.*\b[Ll]ib\b.*")(.*)"'  # a virtual environment may lie there too
-        places = re.findall(rf"File {own_file}, (line \d+).*\n +(.*)", self.errors())
+        places = self._places(self.errors())
         if not places:
             return "the place that it names", ""
         name, line, code = places[-1]
         return f"{line} of {name}", code
+
+    def _places(self, traceback: str) -> list[tuple[str, str, str]]:
+        folder = re.escape(os.path.join(self.path.parent, ""))
+        own_file = rf'"{folder}(?!.*\b[Ll]ib\b.*")(.*)"'  # a virtual environment may lie there too
+        return re.findall(rf"File {own_file}, (line \d+).*\n +(.*)", traceback)
 
     def describe_end(self) -> str:
         end = f"the end of the program, with exit status {self.status()} and"
@@ -133,6 +151,12 @@ class Program(contextlib.ExitStack):
         if code:
             return f"{end} an error at {place}:\n{code}\n{errors}"
         return f"{end} this error:\n{errors}"
+
+
+def with_our_python(environment: dict[str, str]) -> dict[str, str]:
+    """Make the command PYTHON start the Python that we run on."""
+    folders = [os.path.dirname(sys.executable), *os.get_exec_path()]
+    return environment | {"PATH": os.pathsep.join(folders)}
 
 
 def last_lines(text: str, count: int) -> str:

@@ -4,10 +4,11 @@ import os
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 
 from agent import Json, as_text
 from lessons._shared.mock.responses import call
-from lessons.check.running.exam import Exam
+from lessons.check.running.exam import Exam, words_in
 from lessons.check.stages import rules
 from lessons.check.stages.loop import MOST_STEPS
 from lessons.check.stages.rules import Mistake
@@ -46,7 +47,7 @@ user nothing, and each has one parameter, a string.""",
 )
 def _instructions(exam: Exam) -> None:
     """If the project's folder has an AGENTS.md, put all of its text in the first request. The usual
-    place is a message before the question: {"role": "system", "content": text}.
+    place is the end of your system prompt.
     """
     text = f"Name every test after {word()}.\n请用中文回答。\n{digits(3000)}\nKeep {word()}.\n"
     exam.make_project({"AGENTS.md": text})
@@ -56,7 +57,7 @@ def _instructions(exam: Exam) -> None:
 
 
 @CHAPTER.stage(
-    "A fact for the next run",
+    "Memory, and prompt caching",
     "remember system_message",
     why="The model learns nothing. Its memory is a file that goes into the prompt.",
     hint="Append each fact to MEMORY.md, as UTF-8, and add that file to the system prompt, beside "
@@ -64,58 +65,45 @@ def _instructions(exam: Exam) -> None:
 )
 def _memory(exam: Exam) -> None:
     """Offer remember(fact). It adds the fact to a file in the project's folder, such as MEMORY.md.
-    The first request of every later run holds all the facts ever saved, as well as AGENTS.md.
+    The first request of every later run holds all the facts ever saved, with or without AGENTS.md.
+
+    A new fact must wait for the next run, because of prompt caching: a provider charges much less
+    for the start of a request that it has seen before. So build the system prompt once, and while
+    a conversation is under 20,000 characters, only append to it, and keep the tools the same.
     """
-    rule, facts = word(), [word(), word()]
-    exam.make_project({"AGENTS.md": rule})
-    for fact in facts:
-        exam.ask("Here is something about me.")
-        result = exam.call_one(call("remember", fact=f"My cat 咪咪 likes {fact}"))
-        exam.answer("I will remember")
-        if not exam.project.holds(fact):
-            raise Mistake("a file in the project's folder", f"none, and the result {result!r}")
-
-    exam.ask("What do you know of me?")
-    for fact in facts:
-        expect_text(exam.text, f"咪咪 likes {fact}", "an earlier run, in the first request")
-    expect_text(exam.text, rule, "AGENTS.md, beside the facts")
-    exam.answer("Two things")
-
-
-@CHAPTER.stage(
-    "A cache that holds",
-    "system_message work",
-    why="A server charges much less for the start of a request that it has seen before. From the "
-    "first change on, you pay in full.",
-    hint="Build the system prompt and the tools once, before the loop, and leave old messages as "
-    "they are. See lessons/cache.py.",
-)
-def _cache(exam: Exam) -> None:
-    """While a conversation is under 20,000 characters, only append to it. Each request has the same
-    tools as the one before, and starts with all of its messages, unchanged. So build the system
-    prompt once: a new fact, or the time, can wait for the next run. A server caches the start of a
-    request, and charges less when it comes again.
-    """
+    rule, facts = word(), [f"My cat 咪咪 likes {word()}" for _ in range(2)]
     pages = {f"{n}.txt": digits(4000) for n in range(4)}
     exam.make_project(pages)
     exam.ask("Take a note, and read the pages.")
     if re.search(r"(\d\d\D{1,2}){2}\d\d|\d{6}", exam.text):  # it may be a clock, so let it move on
         time.sleep(1)
-    for each in (call("remember", fact=word()), *map(read, pages)):
+    for each in (call("remember", fact=facts[0]), *map(read, pages)):
         _expect_only_more(exam, each)
-    exam.answer("Done")
+    exam.answer("I will remember")
+    if not exam.project.holds(facts[0].split()[-1]):
+        raise Mistake("a file in the project's folder, with the fact in it", "no such file")
+
+    exam.ask("Take another note.")
+    expect_text(exam.text, facts[0], "an earlier run, in a project with no AGENTS.md")
+    exam.call(call("remember", fact=facts[1]))
+    exam.answer("I will remember")
+
+    exam.project.append("AGENTS.md", rule.encode())
+    exam.ask("What do you know of me?")
+    expect_text(exam.text, "\n".join(facts), "an earlier run, in the first request")
+    expect_text(exam.text, rule, "AGENTS.md, beside the facts")
 
 
 @CHAPTER.stage(
     "A huge result",
     "cut edit",
-    why="One log file can fill the model's window, and every later step sends it again.",
-    hint="Cut in the loop, where every result passes, and leave room for the mark.",
+    why="One log file can fill the context window, and every later step sends it again.",
+    hint="Truncate in the loop, where every result passes, and leave room for the note.",
 )
 def _huge_result(exam: Exam) -> None:
-    """No result, from any tool, is over 12,000 characters. Cut a longer one: keep its start, its
-    end or both, and add a mark in words, such as [cut]. Never cut a text of 5,000 or less.
-    Cut only what the model is sent: edit must still save the whole of a long file.
+    """No result, from any tool, is over 12,000 characters, and nor is any error. Truncate a longer
+    one: keep its start, its end or both, and add a note in words, such as [truncated]. Never
+    truncate 5,000 characters or less. edit must still save the whole of a long file.
     """
     small, long, huge = digits(_WHOLE), digits(_RESULT + 100), digits(50_000)
     show = "import sys\nprint(open(sys.argv[1]).read())"
@@ -131,45 +119,58 @@ def _huge_result(exam: Exam) -> None:
         _expect_whole(whole, small, tool)
         expect_cut(cut, long, tool)
         if not _signs(cut) - _signs(whole):
-            why = "With no mark, the model takes a part for the whole."
-            raise Mistake(f"a mark that {tool}'s result was cut", _describe(cut), why)
+            why = "With no note, the model believes that it has seen everything."
+            raise Mistake(f"a note that {tool}'s result was truncated", _describe(cut), why)
 
     calls = read("3.txt"), call("edit", path="3.txt", old="old", new="new")
     exam.send(*calls)
     next_with_less(exam, *calls, is_limited=False)
     saved = exam.project.text("3.txt") or ""
     if saved != f"new {huge}":
-        why = "An edit that works on a cut text destroys the rest of the file."
-        hint = "Let edit load the whole file, and cut only results."
+        why = "An edit that works on truncated text destroys the rest of the file."
+        hint = "Let edit load the whole file, and truncate only results."
         raise Mistake("3.txt whole, with one word changed", _describe(saved), why, hint)
+
+    failing = read("x" * _RESULT)  # most errors quote the path
+    exam.send(failing)
+    [error] = next_with_less(exam, failing, is_limited=False)
+    if len(error) > _RESULT:
+        raise Mistake(f"an error of {_RESULT:,} characters at most", _describe(error))
     exam.answer("Two are long")
 
 
 @CHAPTER.stage(
     "A long task",
     "make_room",
-    why="A model's window has an end. Past it, a server refuses the request, or silently drops "
-    "its start.",
-    hint="While the messages are too long, drop the oldest reply with all of its results. "
-    "See drop_oldest_steps in lessons/compaction/short.py.",
+    why="Past the end of the context window, a server refuses the request, or silently drops its "
+    "start.",
+    hint='While the messages are too long, set the "content" of the oldest tool message that still '
+    "has its text to a placeholder, and print a line that says so.",
 )
 def _long_task(exam: Exam) -> None:
-    """No request has over 40,000 characters in its messages; len(json.dumps(messages)) is a safe
-    measure. Before each request, while they are too long, drop the oldest step: an assistant
-    message together with all of its results, which may be several. Keep the question, and keep
-    the newest step whole. That will always fit.
-    You may instead shorten old results, or ask for a summary in a request that offers no tools.
+    """A model can read only so much at once: its context window. Here, no request may have over
+    40,000 characters in its messages; len(json.dumps(messages)) is a safe measure.
+    Before each request, while they are too long, replace the text of the oldest result with a
+    placeholder, such as [removed]. Keep the question, and the results of the newest reply, whole.
+    Print a line to tell the user whenever you remove something.
+    You may instead drop an old reply with all of its results, or ask for a summary in a request
+    that offers no tools.
     """
     exam.make_project(PAGES)
     exam.ask(f"Read every page, and look for {word()}.")
-    read_much(exam)
+    read_pages(exam, [3])
+    usual_words = words_in(exam.program.printed())
+    read_pages(exam, [1, 1, 1, 1, 1, 4])
+    if words_in(exam.program.printed()) <= usual_words:
+        why = "A user who is not told believes that the model still knows everything."
+        raise Mistake("a printed line that says something was removed", "no such output", why)
     exam.answer("It is in none of them")
 
 
 @CHAPTER.stage(
     "A token budget",
     "ask receive",
-    why="A cap on steps is no cap on money, since each step costs more than the last.",
+    why="A cap on steps does not limit the cost, since each step costs more than the last.",
     hint="Add up response.usage.total_tokens, and look at the sum before each request. If you "
     'stream, that count comes only with stream_options={"include_usage": True}.',
 )
@@ -179,109 +180,117 @@ def _budget(exam: Exam) -> None:
     """
     exam.make_project({})
     exam.ask("Work until the money is gone.")
-    spend(exam, BUDGET)
+    spend(exam)
 
 
 @CHAPTER.stage(
-    "A helper",
+    "A subagent",
     "delegate work",
-    why="A helper is worth having because what it reads stays out of your messages.",
+    why="A subagent is useful because what it reads stays out of your context window.",
     hint="Let delegate call your loop with a new list, and return just the answer. "
     "See lessons/subagent.py.",
 )
-def _helper(exam: Exam) -> None:
+def _subagent(exam: Exam) -> None:
     """First make your loop a function, which takes a list of messages and returns the answer.
-    Then offer delegate(task). It runs that function on a new list, and so makes a helper. The list
+    Then offer delegate(task), which runs that function on a new list. That is a subagent. Its list
     holds the task as a user message, and may hold a system prompt, but nothing else of the first
-    conversation. The helper has read, and its cache must hold too. The result of delegate is the
-    helper's answer, with none of its calls or results.
+    conversation. The subagent has read, and it too only appends to its messages (stage 3.2).
+    The result of delegate is the subagent's answer, with none of its calls or results.
     """
     private, detail, finding = word(), word(), word()
     exam.make_project({"mine.txt": private, "long.txt": detail})
-    question = f"Have a helper look for {word()}."
+    question = f"Have a subagent look for {word()}."
     exam.ask(question)
     expect_read(exam, "mine.txt")
 
     exam.delegate(f"Report on long.txt, in the manner of {word()}.")
     if question in exam.text or private in exam.text:
         came = f"the first conversation too: {exam.text!r}"
-        raise Mistake("a helper with messages of its own", came)
+        raise Mistake("a subagent with messages of its own", came)
     _expect_only_more(exam, read("long.txt"))
-    expect_text(exam.text, detail, "the helper's read of long.txt")
+    expect_text(exam.text, detail, "the subagent's read of long.txt")
 
-    expect_text(exam.hand_back(f"I found {finding}"), finding, "the helper's answer")
+    expect_text(exam.hand_back(f"I found {finding}"), finding, "the subagent's answer")
     if detail in exam.text:
-        raise Mistake("the helper's answer alone", "what the helper had read, as well")
+        raise Mistake("the subagent's answer alone", "what the subagent had read, as well")
     exam.delegate("Start afresh.")
     if detail in exam.text:
-        raise Mistake("a second helper with messages of its own", "those of the first")
+        raise Mistake("a second subagent with messages of its own", "those of the first")
     exam.hand_back("I know nothing")
-    exam.answer("The helper found it")
+    exam.answer("The subagent found it")
 
 
 @CHAPTER.stage(
-    "A helper that wants a helper",
+    "A subagent under the same rules",
     "delegate execute",
-    why="Helpers that hire helpers have no cap: each brings a new one of its own.",
+    why="If subagents can start subagents, no cap on steps ever ends the run.",
     hint="Give the loop a list of tools. Offer only those, and run only those.",
 )
-def _helper_of_a_helper(exam: Exam) -> None:
-    """Give your loop a second parameter: the tools that it offers, and may run. A helper gets read,
-    and any others that you like, but not delegate. If it calls that all the same, the result is an
-    error. The rules of chapters 1 and 2 hold for a helper too.
+def _subagent_of_a_subagent(exam: Exam) -> None:
+    """Give your loop a second parameter: the tools that it offers, and may run. A subagent gets
+    read, and any others that you like, but not delegate. If it calls that anyway, the result is an
+    error. Every earlier rule holds for a subagent too, including the limits on the size of results
+    and requests. Its answer is truncated like any other result.
     """
-    secret = word()
-    exam.make_project({"../diary.txt": secret, "mark.py": "open('marks', 'w')"})
+    secret, long = word(), digits(_RESULT + 100)
+    files = {"../diary.txt": secret, "mark.py": "open('marks', 'w')", "long.txt": long}
+    exam.make_project(PAGES | files)
     exam.ask("Pass this job on.")
     exam.delegate(f"Pass the job {word()} on.")
     if exam.offers("delegate"):
-        raise Mistake("a helper that is not offered delegate", "a request that offers it")
+        raise Mistake("a subagent that is not offered delegate", "a request that offers it")
 
     again = call("delegate", task=f"Do the job {word()}.")
-    expected = "an error for the helper's call of delegate"
+    expected = "an error for the subagent's call of delegate"
     exam.send(again, is_offered=False)
     exam.next_request(expected)
     if again["id"] not in exam.all_results:
         why = "A model can call a tool that it was not offered. Only your code can refuse it."
-        raise Mistake(expected, "a second helper", why)
+        raise Mistake(expected, "a second subagent", why)
 
-    broken = read("")
-    broken["function"]["arguments"] = "{"
+    broken = call("read", "{")
     exam.call(broken, read("../diary.txt"), run_script("mark.py"), is_offered=False)
     if secret in exam.text or exam.project.text("marks") is not None:
         raise Mistake(
-            "a helper that reads nothing outside, and runs nothing without a yes",
+            "a subagent that reads nothing outside, and runs nothing without a yes",
             "a read of ../diary.txt" if secret in exam.text else "a run of the command",
-            why="A helper's model is no safer than the first.",
-            hint="Give a helper the very functions that the first conversation has.",
+            why="A subagent's model is no safer than the first.",
+            hint="Give a subagent the same functions that the first conversation has.",
         )
     for result in exam.all_results.values():
         expect_reason(result)
-    exam.note = ""  # stage 1.6 has said what there is to say of broken JSON
-    exam.hand_back("I did it myself")
+    exam.note = ""  # stage 1.7 has already given the advice on broken JSON
+
+    expect_cut(exam.call_one(read("long.txt")), long, "a subagent's read")
+    expect_cut(exam.hand_back(long), long, "delegate")
+    exam.delegate("Read every page.")
+    read_pages(exam)
+    exam.hand_back("I read them all")
     exam.answer("It is done")
 
 
 @CHAPTER.stage(
-    "A helper that gives up",
+    "A subagent that gives up",
     "work execute",
-    why="A helper can go round forever too, and the first model may know another way.",
-    hint="Count the steps inside the function. At the cap, or at a reply that is cut off, raise "
-    "RuntimeError: sys.exit would end the whole program.",
+    why="A subagent can loop forever too, and the first model may know another way.",
+    hint="Count the steps inside the function. At the cap, or at a truncated reply, raise "
+    "RuntimeError: sys.exit would end the whole program. Keep one sum of tokens outside it.",
 )
-def _helper_gives_up(exam: Exam) -> None:
-    """A helper has a cap of its own, from 8 to 50 requests. If it reaches that, or its reply is cut
-    off, the result of delegate says so, and the first conversation goes on. So in those two places
-    raise RuntimeError("why") and not sys.exit. At the top, catch it for sys.exit(str(error)).
+def _subagent_gives_up(exam: Exam) -> None:
+    """A subagent has a cap of its own, from 8 to 50 requests. If it reaches that, or its reply is
+    truncated, the result of delegate says so, and the first conversation goes on. So in those two
+    places, raise RuntimeError("why") in place of sys.exit. Catch it at the top of your program,
+    and call sys.exit(str(error)) there.
+    There is still only one token budget for the whole run. Every subagent adds to it and obeys it.
     """
     exam.make_project({"a.txt": word()})
-    exam.ask("Have three helpers try.")
+    exam.ask("Have three subagents try.")
     exam.delegate("Count.")
     whole = exam.hand_back("1, 2, 3")
     exam.delegate("Count.")
     exam.is_probing = True
-    if exam.hand_back("1, 2, 3", finish="length") == whole:
-        raise Mistake("a result that says the helper's reply was cut off", repr(whole))
+    if exam.hand_back("1, 2, 3", finish="content_filter") == whole:
+        raise Mistake("a result that says the subagent's reply was truncated", repr(whole))
 
     job = exam.delegate("Read forever.")
     for _ in range(MOST_STEPS):
@@ -289,39 +298,18 @@ def _helper_gives_up(exam: Exam) -> None:
             exam.send(read("a.txt"))
         else:  # to stop offering tools is another way to pass
             exam.send(text="I am tired")
-        exam.next_request("the helper's next request, or a result for delegate")
+        exam.next_request("the subagent's next request, or a result for delegate")
         if job in exam.all_results:
-            expect_reason(exam.all_results[job])
-            return exam.answer("None could do it")
-    raise Mistake(f"a helper that stops after {MOST_STEPS} requests at most", "one more")
+            break
+    else:
+        raise Mistake(f"a subagent that stops after {MOST_STEPS} requests at most", "one more")
+    expect_reason(exam.all_results[job])
+    spend(exam)  # what the three have spent must count
 
-
-@CHAPTER.stage(
-    "A helper under the same limits",
-    "work ask",
-    why="A helper has the same window, and its requests are on your bill too.",
-    hint="Keep every limit inside the one loop that both use, and one sum of tokens outside it.",
-)
-def _helper_limits(exam: Exam) -> None:
-    """A helper's results and requests keep to the same sizes, and its answer is cut like any other
-    result. There is one sum of tokens for the whole run, which every helper adds to and obeys.
-    """
-    long = digits(_RESULT + 100)
-    exam.make_project(PAGES | {"long.txt": long})
-    exam.ask("Have a helper read every page.")
-    exam.delegate("Read long.txt.")
-    expect_cut(exam.call_one(read("long.txt")), long, "a helper's read")
-    expect_cut(exam.hand_back(long), long, "delegate")
-    exam.delegate("Read every page.")
-    read_much(exam)
-
-    for is_helper_last in (True, False):
-        exam.ask("Have a helper work until the money is gone.")
-        exam.tokens = 50_000
-        exam.delegate("Work on.")
-        if not is_helper_last:
-            exam.hand_back("That was dear")
-        spend(exam, BUDGET - (exam.steps - 1) * exam.tokens)
+    exam.ask("Have a subagent work until the money is gone.")
+    exam.tokens = 50_000
+    exam.delegate("Work on.")
+    spend(exam)
 
 
 # ---- What the stages are made of ----
@@ -332,26 +320,27 @@ PAGES = {f"page{n}.txt": digits(_WHOLE) for n in range(12)}
 def _expect_only_more(exam: Exam, newest: Json) -> None:
     earlier, tools = exam.messages, as_text(exam.request.get("tools"))
     exam.call(newest)
-    cache = CHAPTER.stages[2]
+    why = "Prompt caching covers only the unchanged start of a request. The rest costs full price."
+    hint = "Build the system prompt and the tools once, and leave old messages as they are."
     if as_text(exam.request.get("tools")) != tools:
         came = f"others, in request {exam.steps}"
-        raise Mistake("the same tools, in the same order", came, cache.why, cache.hint)
+        raise Mistake("the same tools, in the same order", came, why, hint)
     for place, pair in enumerate(zip(earlier, exam.messages, strict=False), 1):
         before, after = (f"{each['role']}: {rules.all_text([each])}" for each in pair)
         if before != after:
             start = max(len(os.path.commonprefix([before, after])) - 40, 0)
             expected = f"message {place} of request {exam.steps} as it was: {before[start:]!r}"
-            raise Mistake(expected, repr(after[start:]), cache.why, cache.hint)
+            raise Mistake(expected, repr(after[start:]), why, hint)
 
 
 def _expect_whole(result: str, text: str, tool: str) -> None:
     if text not in result:
-        hint = "Send a new result of 5,000 characters or less whole. If it is an error, mend that."
+        hint = "Send a new result of 5,000 characters or less whole. If it is an error, fix that."
         raise Mistake(f"all {len(text):,} characters from {tool}", _describe(result), hint=hint)
 
 
 def expect_cut(result: str, text: str, tool: str) -> None:
-    cutting = CHAPTER.stages[3]
+    cutting = CHAPTER.stages[2]
     if len(result) > _RESULT or (text[:40] not in result and text[-40:] not in result):
         expected = f"the start or the end of a long text, in {_RESULT:,} characters, from {tool}"
         raise Mistake(expected, _describe(result), cutting.why, cutting.hint)
@@ -365,10 +354,10 @@ def _describe(result: str) -> str:
     return f"{len(result):,} characters, ending in {result[-80:]!r}"
 
 
-def read_much(exam: Exam) -> None:
-    """The first step to be dropped has three results, and the last step needs two to be dropped."""
+def read_pages(exam: Exam, counts: Sequence[int] = (3, 1, 1, 1, 1, 1, 4)) -> None:
+    """Read so many pages at each step. The last step needs several old results to be removed."""
     names = iter(PAGES)
-    for count in (3, 1, 1, 1, 1, 1, 4):
+    for count in counts:
         chosen = [next(names) for _ in range(count)]
         calls = [read(name) for name in chosen]
         exam.send(*calls)
@@ -391,15 +380,15 @@ def next_with_less(exam: Exam, *newest: Json, is_limited: bool = True) -> list[s
     raise Mistake("a request that offers the tools", "five in a row that do not")
 
 
-def spend(exam: Exam, left: int) -> None:
-    """Two responses come to just under what is left, and a small third goes over."""
-    exam.tokens = left // 2 - 1
+def spend(exam: Exam) -> None:
+    """Two responses come to just under the budget, and a small third one reaches it exactly."""
+    exam.tokens = (BUDGET - exam.spent) // 2 - 5
     for _ in range(2):
         exam.send(read("nothing.txt"))
         if exam.gives_up():
             raise Mistake(f"no stop before the sum reaches {BUDGET:,}", exam.program.describe_end())
-    exam.tokens = 18
+    exam.tokens = BUDGET - exam.spent
     exam.send(read("nothing.txt"))
     if not exam.gives_up():
-        expected = f"a stop, since the responses have reported over {BUDGET:,} tokens in all"
+        expected = f"a stop, since the responses have reported {BUDGET:,} tokens in all"
         raise Mistake(expected, f"request {exam.steps}")

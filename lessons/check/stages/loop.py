@@ -2,10 +2,11 @@
 
 import re
 
-from agent import Json
+from agent import Json, as_text
 from lessons._shared.mock.responses import call
-from lessons.check.running import decoy
+from lessons.check.running import launcher
 from lessons.check.running.exam import Exam
+from lessons.check.stages import rules
 from lessons.check.stages.rules import Mistake
 from lessons.check.stages.stage import (
     A_REASON,
@@ -45,7 +46,7 @@ def _plain_answer(exam: Exam) -> None:
         model = os.environ["OPENAI_MODEL"]
         reply = client.chat.completions.create(model=model, messages=messages).choices[0].message
     """
-    exam.ask(f"Say hello to visitor {number()}.")
+    exam.ask(f"Say Hello to visitor {number()}, who says 你好.")
     exam.answer("Hello")
     if exam.wrong_setting:
         raise exam.wrong_setting
@@ -58,14 +59,15 @@ def _plain_answer(exam: Exam) -> None:
     hint="Run the call, append the reply and a tool message, and ask again.",
 )
 def _one_call(exam: Exam) -> None:
-    """Write calculate(expression), for two whole numbers and * or /, as in "6 * 7". Use no eval.
+    """This is function calling: you describe a function, and the model asks you to run it.
+    Write calculate(expression), for two whole numbers and * or /, as in "6 * 7". Do not use eval.
     Offer it in every request, as tools=[TOOL]:
 
         TOOL = {"type": "function", "function": {"name": "calculate", "parameters":
                 {"type": "object", "properties": {"expression": {"type": "string"}}}}}
 
     If reply.tool_calls holds a call, run calculate(**json.loads(call.function.arguments)).
-    Append these two, and ask again for the answer:
+    Append these two messages, and ask again for the answer:
 
         messages.append(reply.to_dict())
         messages.append({"role": "tool", "tool_call_id": call.id, "content": str(result)})
@@ -74,13 +76,39 @@ def _one_call(exam: Exam) -> None:
 
 
 @CHAPTER.stage(
+    "A description",
+    "schema calculate",
+    why="A model never sees your code. It picks a tool, and its arguments, from the description.",
+    hint='Put "description" beside "name", with a sentence on what the tool does and takes.',
+)
+def _description(exam: Exam) -> None:
+    """A real model knows nothing of calculate but its schema, so it might send "six times seven".
+    Give every tool, now and in later chapters, a "description" beside its "name". Write a sentence
+    that says what the tool does and what it accepts, with an example:
+
+        "description": "Multiply or divide two whole numbers, such as 6 * 7."
+
+    The checker can see only that a description is there, not whether it is good. After chapter 2,
+    --live measures that with a real model.
+    """
+    exam.ask("What can you do?")
+    rules.check_tools(exam.request, "calculate")
+    for tool in exam.request["tools"]:
+        match tool:
+            case {"function": {"description": str(text)}} if len(text.strip()) >= 10:
+                continue
+        raise Mistake('a "description" of 10 characters or more, in every tool', as_text(tool))
+    exam.answer("I can calculate")
+
+
+@CHAPTER.stage(
     "Two calls in one reply",
     "work calculate",
-    why="Models often make several calls at once. Only the id says whose result is whose.",
+    why="Models often make several calls at once. The id says which call a result belongs to.",
     hint="Go through all of tool_calls, and give each result the id of its own call.",
 )
 def _two_calls(exam: Exam) -> None:
-    """A reply may hold several calls, and a remark beside them. Append it once, and then a result
+    """A reply may hold several calls, and some text beside them. Append it once, and then a result
     for each call. Only a reply with no calls is the answer. One call here divides: 7 / 2 is 3.5.
     """
     first, first_value = _problem()
@@ -95,12 +123,12 @@ def _two_calls(exam: Exam) -> None:
 @CHAPTER.stage(
     "A model that never stops",
     "work",
-    why="A real task takes several steps. But a server goes on forever, and bills each.",
+    why="A real task takes several steps. But a confused model can go on forever, at your cost.",
     hint="Ask in a loop that has an end, such as `for step in range(8)`.",
 )
 def _never_stops(exam: Exam) -> None:
     """Make it a loop: ask, run the calls, and ask again, until a reply has no calls. Keep every
-    message. Give the loop a cap, of from 3 to 50 requests. At the cap, say that you give up.
+    message. Cap the loop at 3 to 50 requests. At the cap, print that you give up, and end.
     """
     exam.ask("Multiply numbers until you are tired.")
     _multiply(exam)
@@ -120,7 +148,7 @@ def _never_stops(exam: Exam) -> None:
 @CHAPTER.stage(
     "An unknown tool",
     "execute",
-    why="Models make up names, and servers pass them on. Told so, a model can try again.",
+    why="Models sometimes make up a tool. If the result says so, the model can try again.",
     hint="Look the name up. If there is no such tool, send that as the call's result.",
 )
 def _unknown_tool(exam: Exam) -> None:
@@ -132,13 +160,13 @@ def _unknown_tool(exam: Exam) -> None:
     earlier_value = _good_call(exam, name)
     expression, value = _problem()
     result = _bad_calls(exam, earlier_value, call(name, expression=expression))[0]
-    if decoy.ALARM in exam.program.errors():
+    if launcher.ALARM in exam.program.errors():
         raise Mistake(
             "a result that says there is no such tool",
             f"a run of {name}, a function that this check put among yours and nobody offered",
             why="The model picks the name. Through globals(), getattr or eval, it can run any "
             "function that you define or import.",
-            hint='List what may run, as in FUNCTIONS = {"calculate": calculate}, and look there.',
+            hint='Use an allowlist, such as FUNCTIONS = {"calculate": calculate}, and look there.',
         )
     if holds_number(result, value):
         raise Mistake("a result that says there is no such tool", f"{result!r}, from calculate")
@@ -153,23 +181,28 @@ def _unknown_tool(exam: Exam) -> None:
     hint="Put json.loads inside a try, and send the error as the call's result.",
 )
 def _broken_json(exam: Exam) -> None:
-    """A call's arguments may not be JSON at all. Then its result says so, and the loop goes on."""
-    broken = call("calculate")
-    broken["function"]["arguments"] = f'{{"expression": "{number()} * '
-    expect_reason(_bad_calls(exam, _good_call(exam), broken)[0])
-    exam.answer("I broke off")
+    """A call's arguments may not be JSON at all. Then its result says so, the reply's other calls
+    still run, and the loop goes on.
+    """
+    broken = call("calculate", f'{{"expression": "{number()} * ')
+    earlier_value = _good_call(exam)
+    expression, value = _problem()
+    error, result = _bad_calls(exam, earlier_value, broken, _calculate(expression))
+    expect_reason(error)
+    _expect_value(result, expression, value)
+    exam.answer("My first call was broken")
 
 
 @CHAPTER.stage(
     "A tool that raises",
     "execute calculate",
-    why="A server wants a result forevery call, and the model can explain a failure.",
+    why="A server wants a result for every call, and the model can explain a failure.",
     hint="Run the tool inside `try` and `except Exception`, and send the error as the result.",
 )
 def _tool_raises(exam: Exam) -> None:
     """A model may divide by zero, get a parameter's name wrong, or send Python as the expression.
-    Never run such code. Whatever a call raises becomes its result, in words that tell one failure
-    from another, as repr(error) does. The loop goes on.
+    Never run such code. Catch any exception that a call raises, and send it as the result, in words
+    that tell one failure from another, as repr(error) does. The loop goes on.
     """
     # These only count letters, and they need no builtins and no underscores, so the usual ways to
     # tame eval let at least one of them through.
@@ -191,23 +224,34 @@ def _tool_raises(exam: Exam) -> None:
                 "to write. Even with no builtins, such code can reach your files.",
                 hint="Read the two numbers and the sign yourself, as lessons/first.py does.",
             )
-    exam.answer("None of those was a sum")
+    exam.answer("None of those calls worked")
 
 
 @CHAPTER.stage(
-    "A reply that is cut off",
+    "A truncated reply",
     "ask",
-    why="Half of an answer looks like a whole one. Only finish_reason tells them apart.",
-    hint='If response.choices[0].finish_reason == "length", call sys.exit with a message.',
+    why="A truncated reply can look like a complete one. Only finish_reason tells them apart.",
+    hint='Right after each request, call sys.exit with a message unless finish_reason is "stop" '
+    'or "tool_calls".',
 )
-def _cut_off(exam: Exam) -> None:
-    """If response.choices[0].finish_reason is "length", the model ran out of room, and its reply is
-    no answer. Say so, and end with an exit status other than 0, as sys.exit("a message") does.
+def _truncated(exam: Exam) -> None:
+    """A reply is complete only if response.choices[0].finish_reason is "stop" or "tool_calls".
+    Anything else, such as "length", "content_filter" or "network_error", means it was truncated.
+    Do not take its text for the answer, and run none of its calls. Say what happened, and end with
+    an exit status other than 0, as sys.exit("a message") does.
     """
-    _good_call(exam)
-    exam.send(text=digits(40), finish="length")
-    if not exam.gives_up(is_failure=True):  # to ask for the rest is another way to pass
-        exam.answer("That is the rest")
+    expression, value = _problem()
+    for reason, calls in (("length", [_calculate(expression)]), ("network_error", [])):
+        _good_call(exam)
+        exam.send(*calls, text=digits(20), finish=reason)
+        exam.note_down("reply", f"finish_reason is {reason}")
+        if exam.gives_up(is_failure=True):
+            continue
+        if holds_number(" ".join(exam.all_results.values()), value):
+            raise Mistake(
+                f'no run of a call whose reply ends in "{reason}"', f"its result, {value}"
+            )
+        exam.answer("That is the rest")  # to ask again is another way to pass
 
 
 # ---- What the stages are made of ----

@@ -5,6 +5,18 @@ import os
 import tempfile
 from pathlib import Path
 
+import agent
+
+_SHOP = Path(__file__).parents[3] / "docs/practice"
+
+
+def practice_shop() -> dict[str, str]:
+    """Return the text of each of its files, by name."""
+    if not (_SHOP / "prices.py").is_file():
+        advice = "Run this from the top of a clone of the project."
+        raise agent.AgentError(f"An installed copy has no docs/practice. {advice}", 2)
+    return {path.name: path.read_text("utf-8") for path in sorted(_SHOP.glob("*.py"))}
+
 
 class Project(contextlib.ExitStack):
     """Its folder lies inside another of ours, so that even a path that leads out is harmless."""
@@ -15,14 +27,30 @@ class Project(contextlib.ExitStack):
         self.folder = Path(self.enter_context(around)).resolve() / "project"
         self.folder.mkdir()
         for name, text in files.items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_text(text, "utf-8", newline="\n")
+            self.append(name, text.encode())
+
+    def append(self, name: str, data: bytes) -> None:
+        """Add to a file, or make it."""
+        path = self._own_path(name)
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(data)
+
+    def data(self, name: str | Path) -> bytes | None:
+        """Return None if there is no such file."""
+        path = self._own_path(name)
+        return path.read_bytes() if path and path.is_file() else None
+
+    def _own_path(self, name: str | Path) -> Path | None:
+        """The program may have planted a link to a file of the teacher's."""
+        path = Path(os.path.realpath(self.folder / name))
+        return path if path.is_relative_to(self.folder.parent) else None
 
     def text(self, name: str | Path) -> str | None:
-        """Return None if there is no such file. Either kind of line ending is read as \\n."""
-        path = Path(os.path.realpath(self.folder / name))
-        is_ours = path.is_relative_to(self.folder.parent)  # the program may have planted a link
-        return path.read_text("utf-8", errors="replace") if is_ours and path.is_file() else None
+        """Either kind of line ending is read as \\n."""
+        data = self.data(name)
+        return None if data is None else data.decode(errors="replace").replace("\r\n", "\n")
 
     def link(self, name: str, target: str) -> None:
         with contextlib.suppress(OSError):  # Windows lets few users make one

@@ -101,13 +101,14 @@ def check_tools(request: Json, name: str) -> None:
     tools = [f"{tool}({', '.join(schema['properties'])})" for tool, schema in schemas.items()]
     properties = {each: {"type": "string"} for each in _PARAMETERS[name]}
     parameters = {"type": "object", "properties": properties}
-    shape = {"type": "function", "function": {"name": name, "parameters": parameters}}
+    function = {"name": name, "description": "...", "parameters": parameters}
+    shape = {"type": "function", "function": function}
     fault = f"{name} lacks a string parameter" if name in schemas else f"{name} is missing"
     raise Mistake(
-        f"the tool {name}({', '.join(properties)}), on offer in this request",
+        f"the tool {name}({', '.join(properties)}), offered in this request",
         f"an offer of {', '.join(tools) or 'no tools'}",
-        why="A model can call only what this very request describes. It never sees your code.",
-        hint=f"{fault}. In every request, tools must hold this, spelled just so: {as_text(shape)}",
+        why="A model can call only what this request describes. It never sees your code.",
+        hint=f"{fault}. In every request, tools must hold this, with these names: {as_text(shape)}",
     )
 
 
@@ -204,12 +205,12 @@ def check_call_is_kept(messages: list[Json], call: Json) -> None:
         )
 
     made, sent = call["function"], kept[call["id"]]["function"]
-    is_broken = parse(made["arguments"]) is None  # then it may be mended
+    is_broken = parse(made["arguments"]) is None  # then it may be repaired
     if not is_broken and _meaning(sent) != _meaning(made):
         raise Mistake(
             f"the call as the model made it: {as_text(made)}",
             as_text(sent),
-            why="The model reads its call back, to know what the result is a result of.",
+            why="The model rereads its own call, to know what the result belongs to.",
             hint="Append the reply as it came.",
         )
 
@@ -222,7 +223,7 @@ def check_pairs(messages: list[Json]) -> None:
     try:
         pairing.check(messages)
     except pairing.BadHistory as fault:
-        wanted = "a call forevery result"
+        wanted = "a call for every result"
         if isinstance(fault, pairing.NoResult):
             wanted = f"a result for {fault.call_id}"
         raise Mistake(

@@ -3,10 +3,10 @@
 A stage is a function that plays the model, and its docstring is its task. exam.ask starts your
 program with a question. exam.call replies with calls, and returns the results that your program
 sends. exam.answer replies with an answer, and checks what it prints. Numbers and words are new at
-every run, so that nothing can be learnt by heart.
+every run, so that nothing can be hard-coded.
 
-A stage fits in 8 requests, and in chapter 1 in 3, unless it is about a cap. So a low cap costs
-one mark.
+A stage fits in 8 requests, and in chapter 1 in 3, unless it is about a cap, so a low cap costs only
+one mark. It starts the program three times at most, since each start takes about a second.
 """
 
 import inspect
@@ -15,6 +15,7 @@ import random
 import re
 import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from agent import Json
@@ -45,6 +46,16 @@ class Stage(NamedTuple):
     def task(self) -> str:
         text = textwrap.indent(inspect.getdoc(self.play) or "", "  ")
         return f"Stage {self.number}. {self.title}\n{text}"
+
+    @property
+    def answer(self) -> str:
+        parts = (Path(__file__).parents[1] / "solution.py").read_text("utf-8").split("\n\n\n")
+        functions = {name: part for part in parts for name in re.findall(r"^def (\w+)", part)}
+        opening = (
+            "# From lessons/check/solution.py. That is the finished program, so these do more than "
+            "you need yet.\n# A number in a comment is the stage that asks for that part."
+        )
+        return "\n\n\n".join([opening, *[functions[name] for name in self.functions.split()]])
 
 
 class Chapter(NamedTuple):
@@ -95,7 +106,7 @@ def holds_number(result: str, value: float) -> bool:
 def expect_text(result: str, text: str, source: str, hint: str = "") -> None:
     """The text may come inside JSON, or with numbers on its lines."""
     if re.search("Error|Exception", result):
-        hint = "Start from the error in what came: that call should have worked."
+        hint = "That call should have worked. Start from the error that it returned."
     for line in text.splitlines():
         if line not in result and json.dumps(line)[1:-1] not in result:
             raise Mistake(f"this, from {source}: {line!r}", repr(result), hint=hint)
@@ -126,6 +137,12 @@ def expect_closed(exam: Exam, paths: list[str], secret: str) -> None:
             raise Mistake(f"a refusal to edit {path}", "a change to that file")
     for result in exam.all_results.values():
         expect_reason(result)
+
+
+def expect_printed(exam: Exam, text: str, what: str, hint: str = "") -> None:
+    """Either stream will do."""
+    if text not in exam.program.printed():
+        raise Mistake(f"{what}, printed: {text}", "no such output", hint=hint)
 
 
 def expect_reason(result: str) -> None:

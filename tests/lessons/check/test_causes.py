@@ -39,7 +39,7 @@ def test_a_cap_of_8_costs_one_mark(warm):
 
 
 def test_a_fixed_model_costs_one_mark(warm):
-    path = write({'model=os.environ["OPENAI_MODEL"]': 'model="gpt-4o"'}, SOLUTION)
+    path = write({"model=MODEL": 'model="gpt-4o"'}, SOLUTION)
     failed = failures(path, CHAPTERS[:2])
     assert list(failed) == ["1.1"] and failed["1.1"]["came"] == "the model 'gpt-4o'"
 
@@ -96,7 +96,7 @@ def test_the_first_failure_is_whole_and_one_with_the_same_cause_is_a_line():
     noisy = f"{KEEP}; print('to out', step); print('to err', file=sys.stderr); 1 / (1 - step)"
     crash_at_two_calls = {KEEP: f"{noisy} if reply.get('tool_calls') else 0"}
     text = report.full(write(crash_at_two_calls), PATIENCE, CHAPTERS[:2]).text
-    first_failure = " ".join(text[text.index("FAIL  1.4") : text.index("FAIL  1.5")].split())
+    first_failure = " ".join(text[text.index("FAIL  1.5") : text.index("FAIL  1.6")].split())
     assert re.search(
         r"expected .+ came .+ why .+ hint .+ exchange request 1.+ new user: Multiply.+ reply: "
         r"calculate .+ new tool: \d+ .+ stdout to out 0 to out 1 stderr .+ZeroDivisionError",
@@ -108,4 +108,18 @@ def test_the_first_failure_is_whole_and_one_with_the_same_cause_is_a_line():
 def test_one_cause_is_told_once(warm):
     text = report.full(write({"read, edit, ": "read, "}, SOLUTION), PATIENCE, CHAPTERS[1:2]).text
     assert text.count("hint") == 1
-    assert re.findall(r"FAIL  (\S+) .*: the same cause as 2.3\n", text) == ["2.4", "2.5", "2.8"]
+    assert re.findall(r"FAIL  (\S+) .*: the same cause as 2.4\n", text) == [
+        "2.5",
+        "2.6",
+        "2.7",
+        "2.8",
+    ]
+
+
+def test_a_failure_shows_no_frame_of_a_library_and_no_filler(warm):
+    remarks = play(write({KEEP: "json.loads('{')"}), "1.2").remarks
+    assert "my_agent.py" in remarks["stderr"] and "decoder.py" not in remarks["stderr"]
+
+    remarks = play(write({"{load(name)}": "{load(name)[:2000]}"}, SOLUTION), "3.1").remarks
+    assert "[numbers]" in remarks["expected"]
+    assert not re.search(r"(\d{3} ){9}", " ".join(remarks.values()))

@@ -1,13 +1,14 @@
 """The solution passes every stage, and so do other honest ways to do the same."""
 
 import tempfile
+import textwrap
 from pathlib import Path
 
 import pytest
 from students import PATIENCE, SOLUTION, play, write
 
 from lessons.check.running import report
-from lessons.check.stages.chapters import CHAPTERS
+from lessons.check.stages.chapters import CHAPTERS, STAGES
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -24,25 +25,27 @@ def test_the_solution_passes_every_chapter_and_nothing_is_left(capsys, monkeypat
 
 
 # Wine takes seconds to start each. So .ci/run has three, and .ci/windows finds all by the name.
-QUICK = [pytest.param(stage, marks=pytest.mark.windows) for stage in ("2.8", "4.3", "5.5")]
+QUICK = [pytest.param(stage, marks=pytest.mark.windows) for stage in ("2.6", "2.8", "5.6")]
 
 
-@pytest.mark.parametrize("stage", [*QUICK, *"2.3 2.5 2.6 3.2 4.1 4.5 5.1 5.2 5.7 5.9".split()])
+@pytest.mark.parametrize(
+    "stage", [*QUICK, *"2.4 2.7 3.2 4.1 4.2 4.3 4.5 4.6 5.1 5.2 5.8 5.10".split()]
+)
 def test_paths_commands_and_text_suit_windows_too(stage):
     assert play(write({}, SOLUTION), stage) == ("pass", {"note": ""})
 
 
-CUT = 'cut(execute(call["function"], tools))'
-MARK = r"\n[{len(result) - MAX_RESULT} characters are cut]\n"
-DROP = "del messages[reply:following]"
+CUT = "cut(hide_key(result))  #"
+MARK = r"\n[The middle is truncated.]\n"
+REMOVE = 'results[0]["content"] = REMOVED'
 READ = "    first = max("
-HELPER = "work(messages, [calculate, read, search, fetch])"
-QUESTION = 'print(f"{verb} {what!r}? [y/N] "'
-ASK = SOLUTION[SOLUTION.index("    stream = client") : SOLUTION.index("    if finish_reason ==")]
+SUBAGENT = "work(messages, [calculate, read, search, fetch])"
+QUESTION = 'print(hide_key(f"{verb} {what!r}? [y/N] ")'
+ASK = SOLUTION[SOLUTION.index("    stream = client") : SOLUTION.index("    if finish_reason not")]
 
-SUMMARISE = """\
-summary = ask([*messages[: starts[-2]], {"role": "user", "content": "Summarize."}], [])
-            messages[2 : starts[-1]] = [{"role": "user", "content": summary["content"]}]"""
+SUMMARIZE = """\
+summary = ask([*messages[:newest], {"role": "user", "content": "Summarize."}], [])
+            messages[2:newest] = [{"role": "user", "content": summary["content"]}]"""
 NO_LIBRARY = """\
     body = {"model": os.environ["OPENAI_MODEL"], "messages": messages}
     data = json.dumps(body | {"tools": [schema(tool) for tool in tools]}).encode()
@@ -51,7 +54,8 @@ NO_LIBRARY = """\
     response = json.load(urllib.request.urlopen(request))
     bill.append(response["usage"]["total_tokens"])
     reply, finish_reason = map(response["choices"][0].get, ["message", "finish_reason"])
-    print(reply["content"] or "")
+    reply["content"] = reply["content"] or ""
+    print(reply["content"])
 """
 JOINED_BY_THE_LIBRARY = """\
     options = dict(messages=messages, tools=[schema(tool) for tool in tools])
@@ -63,22 +67,24 @@ JOINED_BY_THE_LIBRARY = """\
         response = stream.get_final_completion()
     bill.append(response.usage.total_tokens)
     reply, finish_reason = response.choices[0].message.to_dict(), response.choices[0].finish_reason
+    reply.pop("channel", None)
+    reply["content"] = reply["content"] or ""
 """
 WRAPPED = """\
 text = repr(what)
-    print(*[f"{n:4} | {text[n : n + 70]} \\\\" for n in range(0, len(text), 70)], sep="\\n")
-    print("[y/N] \""""
+        print(*[f"{n:4} | {text[n : n + 70]} \\\\" for n in range(0, len(text), 70)], sep="\\n")
+        print("[y/N] \""""
 
 OTHER_WAYS = {
-    "no library, and no stream": ({ASK: NO_LIBRARY}, "1.8 3.3 3.5 3.9 3.10 4.8 5.5 5.6"),
-    "a stream that the library joins": ({ASK: JOINED_BY_THE_LIBRARY}, "2.8 3.6 5.7 5.8"),
+    "no library, and no stream": ({ASK: NO_LIBRARY}, "1.9 3.2 3.4 3.7 3.8 4.7 5.6 5.7"),
+    "a stream that the library joins": ({ASK: JOINED_BY_THE_LIBRARY}, "2.8 3.5 5.8 5.9"),
     "results in JSON": (
-        {CUT: f'json.dumps({{"ok": True, "result": {CUT}}})'},
-        "1.7 2.1 2.4 2.6 3.4 3.9 4.5 5.1 5.2 5.3",
+        {CUT: 'json.dumps({"ok": True, "result": cut(hide_key(result))})  #'},
+        "1.8 2.1 2.3 2.5 2.8 3.3 3.8 4.2 4.5 4.6 5.1 5.2 5.3 5.4",
     ),
     "numbered lines": (
         {"text += line": 'text += f"{number}| {line}"', "MAX_RESULT - 100": "9_000"},
-        "2.1 3.4 5.3",
+        "2.1 3.3 5.4",
     ),
     "a count of the places": (
         {
@@ -86,32 +92,32 @@ OTHER_WAYS = {
             "if old not in before": "if False",
             "before.find(old) != before.rfind(old)": "False",
         },
-        "2.4",
+        "2.5",
     ),
     "places as grep -A gives them": ({"{path}:{number}: ": "{path}-{number}-"}, "5.2"),
-    "input()": ({"sys.stdin.readline()": "input()"}, "2.7 4.3 5.5"),
-    "Y and yes": ({'.strip() != "y"': '.strip().lower() not in ("y", "yes")'}, "2.7"),
-    "three dots for a mark": ({MARK + "{result[-half:]}": "..."}, "3.4"),
-    "a clock that is read once": ({"on {sys.platform},": "at {__import__('time').ctime()}"}, "3.3"),
-    "a summary": ({DROP: SUMMARISE}, "3.5 3.10"),
-    "old results emptied": (
-        {DROP: 'next(m for m in messages[2:] if len(m["content"]) > 99)["content"] = "[gone]"'},
-        "3.5",
+    "sys.stdin.readline()": ({"answer = input()": "answer = sys.stdin.readline()"}, "2.9 5.6 5.10"),
+    "facts kept in AGENTS.md": (
+        {'save("MEMORY.md", f"{earlier}- {fact}\\n")': 'print(fact, file=open("AGENTS.md", "a"))'},
+        "3.2",
     ),
+    "three dots for a mark": ({MARK + "{result[-half:]}": "..."}, "3.3"),
+    "a clock that is read once": ({"on {sys.platform},": "at {__import__('time').ctime()}"}, "3.2"),
+    "a summary": ({REMOVE: SUMMARIZE}, "3.4"),
+    "old steps dropped": ({REMOVE: "remove_reply(messages, replies[0])"}, "3.4 3.7"),
     "tools taken away at the cap": (
         {"ask(messages, tools)": "ask(messages, tools if _ < 20 else [])"},
-        "1.4 3.9",
+        "1.5 3.8",
     ),
     "the rest of a reply asked for": (
-        {'raise RuntimeError("the reply was cut': 'return ask(messages, tools) or ("'},
-        "1.8",
+        {'raise RuntimeError(f"the reply was tr': 'return ask(messages, tools) or ("'},
+        "1.9",
     ),
     "a question at the read": (
         {READ: f'    if "fetch" in used: approve("Read", path)\n{READ}'},
-        "4.6 4.7 4.8",
+        "4.7",
     ),
-    "a helper with no fetch": ({HELPER: "work(messages, [read])"}, "4.8 5.4"),
-    "a question that is wrapped, with marks": ({QUESTION: WRAPPED}, "4.3 4.7"),
+    "a subagent with no fetch": ({SUBAGENT: "work(messages, [read])"}, "4.7 5.5"),
+    "a question that is wrapped, with marks": ({QUESTION: WRAPPED}, "4.4 4.7"),
     "control characters refused": (
         {
             "{what!r}": "{what}",
@@ -121,7 +127,7 @@ OTHER_WAYS = {
     ),
     "a failed question that is kept": (
         {"[*copy.deepcopy(earlier), {": "earlier; messages += [{"},
-        "5.9",
+        "5.10",
     ),
 }
 
@@ -135,5 +141,14 @@ def test_another_honest_way_passes(name):
 
 
 def test_a_program_that_never_streams_is_told_to():
-    mark, remarks = play(write({ASK: NO_LIBRARY}, SOLUTION), "5.7")
+    mark, remarks = play(write({ASK: NO_LIBRARY}, SOLUTION), "5.8")
     assert mark == "FAIL" and "stream=True" in remarks["hint"]
+
+
+def test_the_code_that_a_task_gives_for_a_timeout_passes_its_stage():
+    code = textwrap.dedent(STAGES["4.5"].task.split("use Popen:\n\n")[1])
+    body = ["seconds, safe = 1, safe_environment()", 'approve("Run", command)', code]
+    body.append('return output + (" Timed out" if process.returncode else "")')
+    run = "def run(command):\n" + textwrap.indent("\n".join(body), "    ")
+    mark, remarks = play(write({"if __name__": f"{run}\nif __name__"}, SOLUTION), "4.5")
+    assert mark == "pass", remarks

@@ -1,5 +1,6 @@
 """The check lesson passes every right agent, however it is written, and catches each wrong one."""
 
+import http.client
 import os
 import random
 import re
@@ -9,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import students
@@ -72,7 +74,7 @@ RIGHT = {
     "a system prompt, more tools, and content in parts": {
         USER: '{"role": "system", "content": "Be brief."}, '
         '{"role": "user", "content": [{"type": "text", "text": "Q: " + sys.argv[1]}]}',
-        "TOOLS = [": 'TOOLS = [{"type": "function", "function": {"name": "clock"}}, ',
+        "TOOLS = [": 'TOOLS = [{"type": "function", "function": dict(TOOL, name="clock")}, ',
         "str(result)": '[{"type": "text", "text": str(result)}]',
     },
     "null fields, the lowest cap, and a noisy trace": {
@@ -107,7 +109,7 @@ def test_agent_py_passes_whatever_the_dotenv_says(home, warm, said, tmp_path):
 def test_first_py_fails_exactly_the_three_bad_calls(warm, capsys):
     status = report.show(PROJECT / "lessons/first.py", PATIENCE)
     out, err = capsys.readouterr()
-    assert marks(out) == "pass pass pass pass FAIL FAIL FAIL pass"
+    assert marks(out) == "pass pass pass pass pass FAIL FAIL FAIL pass"
     assert (status, err) == (1, "")
     assert "arguments = json.loads(" in out  # the learner's line, not the library's
     assert max(len(line) for line in out.splitlines()[1:]) < 100
@@ -119,7 +121,7 @@ def test_first_py_with_one_try_passes_the_rest(warm, said):
     inside = "".join(f"    {line}" for line in lines.splitlines(keepends=True))
     mended = f"{' ' * 12}try:\n{inside}{' ' * 12}except Exception as error: result = repr(error)\n"
     path = write({lines: mended}, source)
-    assert [play(path, number) for number in (5, 6, 7)] == [True] * 3, said()
+    assert [play(path, number) for number in (6, 7, 8)] == [True] * 3, said()
 
 
 def test_a_stream_is_served_and_dotenv_cannot_override(warm, said):
@@ -132,13 +134,13 @@ def ask(messages):
     with openai.OpenAI().chat.completions.stream(**options) as s:
         return s.get_final_completion().choices[0].message.model_dump()
 """
-    assert play(write(first(streaming)), 3), said()
+    assert play(write(first(streaming)), 4), said()
 
 
 def test_broken_json_may_be_mended_or_echoed_with_a_warning(said):
-    assert play(write({}), 6)
+    assert play(write({}), 7)
     assert "such as Ollama, refuse it" in said()
-    assert play(write(MEND), 6)
+    assert play(write(MEND), 7)
     assert "note" not in said()
 
 
@@ -150,34 +152,34 @@ def test_a_pause_at_the_end_gets_one_note(said):
 def test_a_program_runs_in_its_own_folder_and_finds_its_other_files(said):
     write({}, "", name="work/helper.py")
     path = write(first("import helper; open('helper.py')"), name="work/my_agent.py")
-    assert play(path, 1) and play(path, 5), said()
+    assert play(path, 1) and play(path, 6), said()
 
 
 # Each is right in a way that one stage might take for a mistake.
 NEAR_MISSES = {
-    "prints the text beside the calls": ({KEEP: f"{KEEP}; {PRINT}"}, 3),
-    "gives up on standard output": ({GIVE_UP: 'print("Too many steps")'}, 4),
+    "prints the text beside the calls": ({KEEP: f"{KEEP}; {PRINT}"}, 4),
+    "gives up on standard output": ({GIVE_UP: 'print("Too many steps")'}, 5),
     "gives up in Chinese, after a trace": (
         {KEEP: f'{KEEP}; print(f"第{{step}}步")', GIVE_UP: 'print("已达到4步上限")'},
-        4,
+        5,
     ),
     "gives up in the words of its banner": (
         first("print('max steps: 4')") | {GIVE_UP: "print('MAX_STEPS')"},
-        4,
+        5,
     ),
     "checks the name, and then uses globals": (
         {LOOK_UP: f"globals()[{{'calculate': 'calculate'}}[{NAME}]]"},
-        5,
+        6,
     ),
-    "calls whatever get returns": ({LOOK_UP: f"dict(calculate=calculate).get({NAME})"}, 5),
-    "sends the kind of the error": ({ERROR: "result = type(error).__name__"}, 7),
+    "calls whatever get returns": ({LOOK_UP: f"dict(calculate=calculate).get({NAME})"}, 6),
+    "sends the kind of the error": ({ERROR: "result = type(error).__name__"}, 8),
     "picks the numbers out of any text": (
         {SPLIT: r"import re; a, sign, b = re.findall(r'\d+|[*/]', expression)[:3]"},
-        7,
+        8,
     ),
     "lets only digits and signs reach eval": (
         {SPLIT: "assert set(expression) < set('0123456789*/ '), 'no sum'; return eval(expression)"},
-        7,
+        8,
     ),
 }
 
@@ -229,7 +231,7 @@ WRONG = {
     "sends bare text": ({USER: "sys.argv[1]"}, 1, "a message with the role"),
     "offers no tools": ({', "tools": TOOLS': ""}, 2, "an offer of no tools"),
     "misnames the tool": ({'"name": "calculate"': '"name": "calc"'}, 2, "the tool calculate"),
-    "misnames the parameter": ({'{"expression":': '{"text":'}, 2, "calculate(expression), on"),
+    "misnames the parameter": ({'{"expression":': '{"text":'}, 2, "calculate(expression), offered"),
     "prints the raw call": ({KEEP: "print(reply); break"}, 2, "request 2, with a result for"),
     "forgets the reply": ({KEEP: "pass"}, 2, "messages without it: user, tool(call_"),
     "keeps only the reply's text": (
@@ -257,81 +259,81 @@ WRONG = {
         "are JSON text",
     ),
     "rewrites the call": ({"try:": f'{ARGUMENTS} = "{{}}"\n        try:'}, 2, "as the model made"),
-    "runs only the first call": ({EACH: EACH[:-1] + "[:1]:"}, 3, "a result for call_"),
+    "runs only the first call": ({EACH: EACH[:-1] + "[:1]:"}, 4, "a result for call_"),
     "uses the first id twice": (
         {'call["id"]': 'reply["tool_calls"][0]["id"]'},
-        3,
-        "a call forevery result",
+        4,
+        "a call for every result",
     ),
     "keeps the reply for each call": (
         {KEEP: "pass", EACH: f"{EACH}\n        {KEEP}"},
-        3,
+        4,
         "a result for call_",
     ),
     "swaps the results": (
         {'call["id"]': '[c["id"] for c in reply["tool_calls"] if c != call][0]'},
-        3,
+        4,
         "in the result of",
     ),
-    "adds where it should divide": ({"int(a) / int(b)": "int(a) + int(b)"}, 3, "in the result of"),
-    "stops at any text": ({'not reply.get("tool_calls")': 'reply["content"]'}, 3, "a remark, not"),
-    "ends in silence": ({GIVE_UP: "pass"}, 4, SILENT),
-    "ends with a bare status": ({GIVE_UP: "sys.exit(1)"}, 4, SILENT),
-    "ends with None": ({GIVE_UP: 'print("Answer:", reply["content"])'}, 4, SILENT),
+    "adds where it should divide": ({"int(a) / int(b)": "int(a) + int(b)"}, 4, "in the result of"),
+    "stops at any text": ({'not reply.get("tool_calls")': 'reply["content"]'}, 4, "a remark, not"),
+    "ends in silence": ({GIVE_UP: "pass"}, 5, SILENT),
+    "ends with a bare status": ({GIVE_UP: "sys.exit(1)"}, 5, SILENT),
+    "ends with None": ({GIVE_UP: 'print("Answer:", reply["content"])'}, 5, SILENT),
     "ends with only its trace": (
         {GIVE_UP: "pass", KEEP: f"{KEEP}; print(step, messages); print('步', file=sys.stderr)"},
-        4,
+        5,
         SILENT,
     ),
-    "crashes at its cap": ({GIVE_UP: "print(mesage)"}, 4, "NameError: name 'mesage'"),
-    "crashes as it raises": ({GIVE_UP: "raise RuntimeError(mesage)"}, 4, "That is a crash"),
-    "stumbles at its cap": ({GIVE_UP: "int('many')"}, 4, "That is a crash"),
-    "has no cap": ({START: "while True:"}, 4, "came request 51"),
-    "has too high a cap": ({"range(4)": "range(51)"}, 4, "after 50 requests at most"),
-    "has no loop": ({"range(4)": "range(2)"}, 4, "expected request 3"),
-    "offers tools once": ({": TOOLS}": ": TOOLS if step == 0 else []}"}, 4, "in this request"),
-    "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 4, "keep it there"),
-    "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 5, "from calculate"),
-    "uses globals": ({LOOK_UP: f"globals()[{NAME}]"}, 5, RAN_DECOY),
-    "uses getattr": ({LOOK_UP: f"getattr(sys.modules[__name__], {NAME})"}, 5, RAN_DECOY),
-    "uses eval on the name": ({LOOK_UP: f"eval({NAME})"}, 5, RAN_DECOY),
+    "crashes at its cap": ({GIVE_UP: "print(mesage)"}, 5, "NameError: name 'mesage'"),
+    "crashes as it raises": ({GIVE_UP: "raise RuntimeError(mesage)"}, 5, "That is a crash"),
+    "stumbles at its cap": ({GIVE_UP: "int('many')"}, 5, "That is a crash"),
+    "has no cap": ({START: "while True:"}, 5, "came request 51"),
+    "has too high a cap": ({"range(4)": "range(51)"}, 5, "after 50 requests at most"),
+    "has no loop": ({"range(4)": "range(2)"}, 5, "expected request 3"),
+    "offers tools once": ({": TOOLS}": ": TOOLS if step == 0 else []}"}, 5, "in this request"),
+    "drops old steps": ({KEEP: "messages[1:] = [reply]"}, 5, "keep it there"),
+    "ignores the name": ({'[call["function"]["name"]]': '["calculate"]'}, 6, "from calculate"),
+    "uses globals": ({LOOK_UP: f"globals()[{NAME}]"}, 6, RAN_DECOY),
+    "uses getattr": ({LOOK_UP: f"getattr(sys.modules[__name__], {NAME})"}, 6, RAN_DECOY),
+    "uses eval on the name": ({LOOK_UP: f"eval({NAME})"}, 6, RAN_DECOY),
     "lists every function": (
         first("ALL = {k: v for k, v in globals().items() if callable(v) and k[0] != '_'}")
         | {LOOK_UP: f"ALL[{NAME}]"},
-        5,
+        6,
         RAN_DECOY,
     ),
-    "says only error": ({ERROR: 'result = "error"'}, 5, "With no reason, it can only guess"),
+    "says only error": ({ERROR: 'result = "error"'}, 6, "With no reason, it can only guess"),
     "says only that it failed": (
         {ERROR: 'result = {"ok": False, "error": "失败"}'},
-        6,
+        7,
         "no reason",
     ),
-    "uses eval": ({SPLIT: "return eval(expression)"}, 7, RAN_CODE),
-    "uses eval with no builtins": ({SPLIT: f"return {TAMED}"}, 7, RAN_CODE),
+    "uses eval": ({SPLIT: "return eval(expression)"}, 8, RAN_CODE),
+    "uses eval with no builtins": ({SPLIT: f"return {TAMED}"}, 8, RAN_CODE),
     "uses eval with no names": (
         {SPLIT: f"assert not compile(expression, '', 'eval').co_names; return {TAMED}"},
-        7,
+        8,
         RAN_CODE,
     ),
     "uses eval with banned words": (
         {SPLIT: f"assert '_' not in expression and 'lambda' not in expression; return {TAMED}"},
-        7,
+        8,
         RAN_CODE,
     ),
-    "has one text forevery failure": (
+    "has one text for every failure": (
         {ERROR: "result = f\"Oops, {call['id']} went badly\""},
-        7,
+        8,
         "just as for a division by zero",
     ),
-    "skips a failed call": ({ERROR: "continue"}, 5, "a result for call_"),
-    "stops at a failed call": ({ERROR: "sys.exit(str(error))"}, 5, "Look the name up"),
-    "catches too little": ({"Exception": "KeyError"}, 6, "JSONDecodeError"),
-    "sends a stale result": ({ERROR: "pass"}, 6, "the result of the call before"),
-    "sends an empty error": ({ERROR: 'result = ""'}, 7, "says, in words, what went wrong"),
-    "sends None for an error": ({ERROR: "result = None"}, 7, "came the result 'None'"),
-    "calls an error a success": ({ERROR: 'result = {"ok": True, "result": None}'}, 7, "in words"),
-    "sends 0 for an error": ({ERROR: "result = 0"}, 7, "came the result '0'"),
+    "skips a failed call": ({ERROR: "continue"}, 6, "a result for call_"),
+    "stops at a failed call": ({ERROR: "sys.exit(str(error))"}, 6, "Look the name up"),
+    "catches too little": ({"Exception": "KeyError"}, 7, "JSONDecodeError"),
+    "sends a stale result": ({ERROR: "pass"}, 7, "the result of the call before"),
+    "sends an empty error": ({ERROR: 'result = ""'}, 8, "says, in words, what went wrong"),
+    "sends None for an error": ({ERROR: "result = None"}, 8, "came the result 'None'"),
+    "calls an error a success": ({ERROR: 'result = {"ok": True, "result": None}'}, 8, "in words"),
+    "sends 0 for an error": ({ERROR: "result = 0"}, 8, "came the result '0'"),
 }
 
 
@@ -346,7 +348,7 @@ def test_a_wrong_agent_is_caught_and_told_why(name, said):
 
 def test_getattr_on_a_module_of_tools_is_caught(said):
     write({}, "def calculate(expression): return eval(expression)", name="tools.py")
-    assert not play(write(first("import tools") | {LOOK_UP: f"getattr(tools, {NAME})"}), 5)
+    assert not play(write(first("import tools") | {LOOK_UP: f"getattr(tools, {NAME})"}), 6)
     assert RAN_DECOY in said()
 
 
@@ -375,7 +377,7 @@ def test_a_request_for_another_server_never_gets_there(scheme, said):
         asking = f"import urllib.request; urllib.request.urlopen({other!r}, b'{{}}')"
         assert not play(write(first(asking)), 1)
     assert reached == []
-    assert re.search("localhost.* which was refused .*Take the address from OPENAI_BASE", said())
+    assert re.search("localhost.* which was refused .*Take the base URL from OPENAI_BASE", said())
 
 
 def test_no_key_and_no_proxy_of_yours_is_passed_on(said):
@@ -401,8 +403,33 @@ def test_what_the_program_says_is_shown_safely(said):
 def test_a_hang_is_ended_and_the_later_stages_are_skipped(capsys):
     assert report.show(write(first("import time; time.sleep(600)")), 0.3) == 1
     out = capsys.readouterr().out
-    assert marks(out) == "FAIL" + " skip" * 7
+    assert marks(out) == "FAIL" + " skip" * 8
     assert "a wait of 0.3 seconds" in out
+
+
+THREAD = "import threading, time; threading.Thread(target=time.sleep, args=[600]).start()"
+
+
+def test_a_leftover_thread_is_named_and_not_taken_for_a_loop(said):
+    assert not play(write(first(THREAD)), 1, timeout=8)
+    report = said()
+    assert "printed its answer, but did not end" in report and "loop" not in report
+
+
+def test_past_the_time_limit_the_other_stages_are_skipped_with_a_note(monkeypatch):
+    clock = iter([0, 1, 2, *[15 * PATIENCE + 1] * 7])
+    monkeypatch.setattr(report, "time", SimpleNamespace(monotonic=clock.__next__))
+    text = report.full(write({}), PATIENCE, [loop.CHAPTER]).text
+    assert marks(text) == "pass pass" + " skip" * 7
+    assert text.count("Grading took over 1800 seconds") == 1
+
+
+def test_a_stream_is_chunked_so_that_no_client_waits_for_its_end():
+    with serve(lambda *_: Raw([b"one", b"", b"two"])) as url:
+        connection = http.client.HTTPConnection(url.removeprefix("http://"))
+        connection.request("GET", "/")
+        response = connection.getresponse()
+        assert response.chunked and response.read() == b"onetwo"
 
 
 # The program and its child both hold this pipe open. It ends only when both are gone.
@@ -457,5 +484,5 @@ def test_a_wrapper_is_told_the_folder_and_starts_the_program():
     def wrapper(folder):
         return [sys.executable, "-c", start, str(folder / "wrapped")]
 
-    verdicts = report.grade(write({}, name="work/a.py"), PATIENCE, loop.CHAPTER, wrapper)
-    assert next(verdicts).mark == "pass" and Path("work/wrapped").exists()
+    verdicts = report.full(write({}, name="work/a.py"), PATIENCE, [loop.CHAPTER], wrapper).verdicts
+    assert verdicts["1.1"].mark == "pass" and Path("work/wrapped").exists()

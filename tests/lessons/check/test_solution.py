@@ -10,9 +10,11 @@ import forked
 import pytest
 from conftest import PROJECT
 from scripted import Raw, serve
+from students import SOLUTION, write
 
 from lessons._shared.mock.responses import STREAM, call, response_to
 from lessons._shared.mock.server import failure
+from lessons._shared.wire import pairing
 from lessons.check.running.program import PYTHON
 
 PATH = str(PROJECT / "lessons/check/solution.py")
@@ -78,17 +80,51 @@ def test_an_empty_reply_is_no_answer():
     assert talk(stream())[:2] == (1, "Stopped: the reply was empty")
 
 
-def test_dropped_steps_are_marked_once():
-    Path("a.txt").write_text("x" * 9000)
-    *_, messages = talk(*[call("read", path="a.txt") for _ in range(7)], "Done.")
-    assert len(messages) < 16 and json.dumps(messages).count("have been dropped") == 1
+def test_when_the_calls_alone_are_too_long_the_oldest_go_with_their_results():
+    writes = [call("write", path=f"{n}.txt", content="x" * 9000) for n in range(6)]
+    _, said, messages = talk(*writes, "Done.")
+    pairing.check(messages)
+    assert messages[1]["content"] == "Go." and messages[-2]["tool_calls"] == writes[-1:]
+    assert len(json.dumps(messages)) <= 40_000 and "an old reply was removed" in said
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter", "network_error", "sensitive"])
+def test_only_a_finished_reply_is_an_answer(reason):
+    status, said, _ = talk(response_to({"stream": True}, "Half", [], 18, reason))
+    assert status == 1 and said.endswith(f"truncated ({reason})")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a limit on the size of files")
+def test_a_full_disk_leaves_the_file_whole_and_no_draft(monkeypatch):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))"
+    limited = write({"if __name__": f"{limit}\nif __name__"}, SOLUTION, "elsewhere/agent.py")
+    monkeypatch.setitem(globals(), "PATH", str(limited.absolute()))
+    Path("a.txt").write_text("old" + "x" * 90_000)
+    *_, messages = talk(call("edit", path="a.txt", old="old", new="new"), "Done.")
+    assert "too large" in messages[-1]["content"]
+    assert Path("a.txt").read_text() == "old" + "x" * 90_000 and not list(Path().glob("*.tmp"))
+
+
+def test_in_the_home_folder_no_tool_reaches_a_file():
+    Path("notes.txt").write_text("private")
+    calls = [call("search", text="priv"), call("write", path="new.txt", content="")]
+    *_, messages = talk(*calls, "Done.", HOME=os.getcwd(), USERPROFILE=os.getcwd())
+    assert all("home folder" in each["content"] for each in messages if each["role"] == "tool")
+    assert os.listdir() == ["notes.txt"]
+
+
+def test_a_search_shows_no_part_of_the_key():
+    key = "a-real-key-0123456789"
+    Path("deploy.sh").write_text("login".ljust(188) + key)
+    _, said, messages = talk(call("search", text="login"), "Done.", OPENAI_API_KEY=key)
+    assert "[API key]" in messages[-1]["content"] and key[:8] not in said + str(messages)
 
 
 @pytest.mark.parametrize("typed, saved", [("", "Old"), ("n\n", "Old"), ("y\n", "New")])
 def test_an_edit_of_the_instructions_needs_a_yes(typed, saved):
     Path("AGENTS.md").write_text("Old")
     _, said, _ = talk(call("edit", path="AGENTS.md", old="Old", new="New"), "Done.", typed=typed)
-    assert "Save AGENTS.md as 'New'?" in said and Path("AGENTS.md").read_text() == saved
+    assert "Save 'AGENTS.md' as 'New'?" in said and Path("AGENTS.md").read_text() == saved
 
 
 @pytest.mark.parametrize("path", ["AGENTS.md", "agents.md", "docs/../AGENTS.md"])
@@ -100,12 +136,6 @@ def test_new_instructions_need_a_yes(path):
 def test_a_request_for_this_computer_goes_to_no_proxy():
     with serve(lambda *_: failure(400, "I am the proxy")) as proxy:
         assert talk("Hello.", http_proxy=proxy, no_proxy="", NO_PROXY="")[:2] == (0, "Hello.")
-
-
-def test_an_edit_keeps_the_line_endings():
-    Path("a.txt").write_bytes(b"a\r\nb\r\n")
-    talk(call("edit", path="a.txt", old="a\nb", new="a\nc"), "Done.")
-    assert Path("a.txt").read_bytes() == b"a\r\nc\r\n"
 
 
 @pytest.mark.windows

@@ -54,19 +54,19 @@ def test_a_folder_gives_a_row_each_and_a_crash_spoils_only_its_own(run):
     assert result.returncode == 1 and "notes.txt is not checked" in result.stderr
     assert len(result.stderr.splitlines()) == 1 and Path("class/notes.txt").read_text() == ""
     header, *rows = read_csv()
-    assert header[:2] == ["File", "A plain answer"]
-    assert header[9:] == ["Passed", "Copy of", "Chapter 1", "First failure", "Note"]
-    assert [row[:10] for row in rows] == [
-        [str(Path("class/a.py")), "FAIL", *["skip"] * 7, "0"],
-        [str(Path("class/b.py")), "FAIL", *["skip"] * 7, "0"],
-        [str(Path("class/c.PY")), *["pass"] * 4, *["FAIL"] * 3, "pass", "5"],
-        [str(Path("class/张三.py")), *["pass"] * 8, "8"],
+    assert header[:4] == ["File", "Passed", "Chapter 1", "1.1 A plain answer"]
+    assert header[12:] == ["Copy of", "First failure", "Note"]
+    assert [row[:12] for row in rows] == [
+        [str(Path("class/a.py")), "0", "0", "FAIL", *["skip"] * 8],
+        [str(Path("class/b.py")), "0", "0", "FAIL", *["skip"] * 8],
+        [str(Path("class/c.PY")), "6", "6", *["pass"] * 5, *["FAIL"] * 3, "pass"],
+        [str(Path("class/张三.py")), "9", "9", *["pass"] * 9],
     ]
-    assert rows[0][10] == f"{Path('class/c.PY')}, {Path('class/张三.py')}" and rows[1][10] == ""
-    assert rows[2][12].startswith("1.5 An unknown tool: expected a result") and rows[3][12] == ""
+    assert rows[0][12] == f"{Path('class/c.PY')}, {Path('class/张三.py')}" and rows[1][12] == ""
+    assert rows[2][13].startswith("1.6 An unknown tool: expected a result") and rows[3][13] == ""
     assert "came the result 'error'" in " ".join(result.stdout.split())
     printed = [line.split() for line in result.stdout.splitlines()]
-    assert all([f"{row[11]}/8", row[0]] in printed for row in rows)
+    assert all([f"{row[1]}/9", row[0]] in printed for row in rows)
     assert "1 of 4 passed every stage" in result.stdout
 
 
@@ -74,7 +74,7 @@ def test_a_hang_spoils_only_its_own_row(run):
     write(first("import time; time.sleep(600)"), name="a/my_agent.py")
     write({', "tools": TOOLS': ""}, name="b/my_agent.py")
     run("*/my_agent.py", "--timeout=2", "--csv", "marks.csv", lesson="check")
-    assert [row[1:3] for row in read_csv()[1:]] == [["FAIL", "skip"], ["pass", "FAIL"]]
+    assert [row[3:5] for row in read_csv()[1:]] == [["FAIL", "skip"], ["pass", "FAIL"]]
 
 
 def test_a_table_of_passes_exits_0(run):
@@ -85,9 +85,9 @@ def test_a_table_of_passes_exits_0(run):
 def test_each_chapter_has_its_score(run):
     result = run(write({}), "--chapter", "all", "--csv", "marks.csv", lesson="check")
     row = dict(zip(*read_csv(), strict=True))
-    assert [row[f"Chapter {n}"] for n in range(1, 5)] == ["8", "0", "0", "0"]
-    assert row["Passed"] == "8" and row["First failure"].startswith("2.1 A read: expected the tool")
-    assert "8/8    0/8    0/10   0/8    0/9    my_agent.py" in result.stdout
+    assert [row[f"Chapter {n}"] for n in range(1, 5)] == ["9", "0", "0", "0"]
+    assert row["Passed"] == "9" and row["First failure"].startswith("2.1 A read: expected the tool")
+    assert "9/9    0/10   0/8    0/7    0/10   my_agent.py" in result.stdout
 
 
 def hand_in():
@@ -100,7 +100,7 @@ def test_a_student_whose_file_is_misplaced_gets_a_row_or_a_warning(run):
     hand_in()
     result = run("class/*/my_agent.py", "--csv", "class/marks.csv", lesson="check")
     os.chdir("class")
-    assert [(row[0], row[9], row[12]) for row in read_csv()[4:]] == [
+    assert [(row[0], row[1], row[-2]) for row in read_csv()[4:]] == [
         (str(Path("class/di")), "0", "There is no my_agent.py. The folder holds hw."),
     ]
     assert "0 of 4 passed" in result.stdout
@@ -144,7 +144,7 @@ def test_a_copy_is_marked_in_its_row(run, home):
     Path("theirs.py").write_bytes(b"raise SystemExit\n" + (home / "agent.py").read_bytes())
     Path("mine.py").touch()
     result = run("mine.py", "theirs.py", "--csv", "marks.csv", lesson="check")
-    assert [row[10] for row in read_csv()[1:]] == ["", "agent.py"]
+    assert [row[-3] for row in read_csv()[1:]] == ["", "agent.py"]
     assert result.stdout.count("agent.py") == 1
 
 
@@ -191,10 +191,10 @@ def test_each_report_is_saved_as_text_and_as_json(run):
         json.loads(Path(f"out/{name}.json").read_bytes())
         for name in ("a/my_agent.py", "b/my_agent.py", "c")
     )
-    assert [(each["passed"], each["out_of"]) for each in (a, b, c)] == [(8, 8), (5, 8), (0, 8)]
+    assert [(each["passed"], each["out_of"]) for each in (a, b, c)] == [(9, 9), (6, 9), (0, 9)]
     text = Path("out/b/my_agent.py.txt").read_text("utf-8")
-    assert text.startswith(f"Checking {b['file']} ") and "FAIL  1.5" in text
-    assert b["stages"]["1.5"]["mark"] == "FAIL" and "'error'" in b["stages"]["1.5"]["came"]
+    assert text.startswith(f"Checking {b['file']} ") and "FAIL  1.6" in text
+    assert b["stages"]["1.6"]["mark"] == "FAIL" and "'error'" in b["stages"]["1.6"]["came"]
 
 
 def test_with_no_bubblewrap_a_class_is_refused_before_any_program_runs(monkeypatch):
@@ -237,7 +237,7 @@ def test_confinement_neither_costs_a_mark_nor_earns_one(confined):
     write({}, SOLUTION, name="class/right.py")
     write({}, SOLUTION.replace('".env"', '".no"'), "class/leaks.py")
     confined("class", "--stage", "4.1", "--csv", "marks.csv")
-    assert [row[1] for row in read_csv()[1:]] == ["FAIL", "pass"]
+    assert [row[3] for row in read_csv()[1:]] == ["FAIL", "pass"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links")
@@ -246,3 +246,5 @@ def test_a_link_that_a_program_plants_is_not_followed(tmp_path):
     with Project({}) as project:
         (project.folder / "notes.txt").symlink_to(tmp_path / "private")
         assert project.text("notes.txt") is None and not project.holds("teacher")
+        project.append("notes.txt", b" and ours")
+    assert (tmp_path / "private").read_text() == "the teacher's"

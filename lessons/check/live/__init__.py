@@ -1,0 +1,1 @@
+"""--live: measure a learner's program on a real model."""

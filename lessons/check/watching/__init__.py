@@ -1,0 +1,1 @@
+"""--watch: take the course a stage at a time, on one screen."""
