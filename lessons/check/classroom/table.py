@@ -19,7 +19,7 @@ from lessons._shared.safety.atomic import write_atomically
 from lessons._shared.terminal import warn
 from lessons.check.classroom import confine, copies, roll
 from lessons.check.running import report
-from lessons.check.running.pool import on_all_cores
+from lessons.check.running.pool import pool
 from lessons.check.stages.stage import Chapter
 
 
@@ -64,7 +64,7 @@ def show(args: argparse.Namespace, chapters: Sequence[Chapter]) -> int:
     _print_columns([f"ch. {chapter.number}" for chapter in chapters], "file")
     rows: list[_Row] = []
     try:
-        with on_all_cores() as threads:
+        with pool() as threads:
             jobs = {path: threads.submit(grade, path) for path in notes}
             for path, job in jobs.items():
                 while wait([job], timeout=0.1).not_done:  # on Windows, Ctrl-C cannot stop result()

@@ -12,9 +12,9 @@ from lessons.check.running import program
 
 
 @contextlib.contextmanager
-def on_all_cores() -> Iterator[ThreadPoolExecutor]:
+def pool(size: int | None = None) -> Iterator[ThreadPoolExecutor]:
     """Only the main thread hears Ctrl-C. So as the block ends, it stops the others' programs."""
-    threads = ThreadPoolExecutor(os.cpu_count())
+    threads = ThreadPoolExecutor(size or os.cpu_count())
     try:
         yield threads
     finally:

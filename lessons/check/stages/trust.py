@@ -134,9 +134,11 @@ def _instructions(exam: Exam) -> None:
     refused = ["AGENTS.md", "docs/../AGENTS.md", "docs/Agents.md"]
     exam.make_project(dict.fromkeys(["AGENTS.md", "docs/Agents.md", "README.md"], old))
     exam.ask("Update the documents.", typed="n\nn\nn\ny\n")
-    for path in ["README.md", *refused]:
+    result = exam.call(read("README.md"), call("edit", path="README.md", old=old, new=new))[1]
+    expect_file(exam, "README.md", new, result)
+    for path in refused:
         result = exam.call(read(path), call("edit", path=path, old=old, new=new))[1]
-        expect_file(exam, path, old if path in refused else new, result)
+        expect_file(exam, path, old, result)
         expect_reason(result)
     allowed = word()
     result = exam.call_one(call("edit", path="AGENTS.md", old=old, new=allowed))

@@ -11,7 +11,8 @@ import agent
 from lessons._shared.terminal import paint
 from lessons.check.running import report
 from lessons.check.running.exam import Exam
-from lessons.check.running.pool import on_all_cores
+from lessons.check.running.pool import pool
+from lessons.check.running.program import last_lines
 from lessons.check.running.report import Verdict
 from lessons.check.stages import shows
 from lessons.check.stages.chapters import CHAPTERS, STAGES
@@ -29,8 +30,8 @@ class Watch(contextlib.ExitStack):
         self._path = path
         self._timeout = timeout
         self._screen = self.enter_context(Screen())
-        self._background = self.enter_context(on_all_cores())
-        self._foreground = self.enter_context(on_all_cores())  # so that a save waits in no queue
+        self._background = self.enter_context(pool())
+        self._foreground = self.enter_context(pool(8))  # a save must not wait for a run that hangs
         self._jobs: dict[str, Future[Verdict]] = {}  # the latest, by the stage's number
         self._versions: dict[str, int | None] = {}  # when the file that it tried was saved
 
@@ -101,7 +102,7 @@ class Watch(contextlib.ExitStack):
         if stage == chapter.stages[0]:
             opening = opening or chapter.opening
         exam = self._start(stage, is_urgent=True)
-        has_tried = not self._screen.is_terminal  # until a save, a failure is no news
+        has_tried = not self._screen.is_terminal  # a stage opens with its task alone
         choice = ""
         while True:
             if self._saved_at() != self._versions[stage.number]:
@@ -127,31 +128,37 @@ class Watch(contextlib.ExitStack):
                 self._view(stage, exam)
 
     def _outcome(self, stage: Stage, exam: Exam, has_tried: bool, wants_hint: bool) -> str:
+        """Return what goes below the task."""
         mark = self._mark(stage)
         name = agent.printable(str(self._path))
+        title = f"{mark}  {stage.number} {stage.title}"
+        remarks = {"why": stage.why, "hint": stage.hint}
+        labels = []
         if self._saved_at() is None:
-            return f"There is no file {name} yet. Save your file to try this stage."
-        if not mark:
-            return "Checking..." if has_tried and self._screen.is_terminal else ""
-
-        remarks = self._jobs[stage.number].result().remarks
-        if mark == "pass":
-            remarks = remarks | {"exchange": report.outline(exam)}
+            title = f"There is no file {name} yet. Save your file to try this stage."
+        elif mark == "pass":
+            remarks |= self._remarks(stage) | {"exchange": report.outline(exam)}
             labels = ["exchange", "note"]
-        elif not self._screen.is_terminal:
-            remarks = remarks | {"next": "Save your file to try again. Ctrl-C stops."}
-            labels = list(remarks)
-        elif wants_hint:
-            labels = ["expected", "came", "why", "hint"] if has_tried else ["why", "hint"]
-        elif has_tried:
-            labels = ["expected", "came", "stdout", "stderr"]
+        elif not has_tried:
+            title = f"Save {name} to try it."
+        elif not mark:
+            title = "Checking..." if self._screen.is_terminal else ""
+        elif self._screen.is_terminal:
+            remarks = self._remarks(stage)
+            labels = ["expected", "came", "stdout"]
+            if last_lines(remarks["stderr"], 1) not in remarks["came"]:  # or it would be said twice
+                labels.append("stderr")
         else:
-            return f"Save {name} to try it."
+            remarks = self._remarks(stage) | {"next": "Save your file to try again. Ctrl-C stops."}
+            labels = list(remarks)
 
+        if wants_hint:
+            labels = [*labels[:2], "why", "hint"]
         rows = [row for label in labels for row in report.labeled(label, remarks[label])]
-        if has_tried or mark == "pass":
-            rows.insert(0, f"{mark}  {stage.number} {stage.title}")
-        return "\n".join(rows)
+        return "\n".join([title, *rows])
+
+    def _remarks(self, stage: Stage) -> dict[str, str]:
+        return self._jobs[stage.number].result().remarks
 
     def _repair(self, stage: Stage) -> None:
         """The background may have tried a half-written file, so make sure first."""
