@@ -91,17 +91,19 @@ def _environment(port: int) -> dict[str, str]:
 
 def _pass_on(process: subprocess.Popen[bytes], listener: socket.socket, port: int) -> None:
     """Return when the program ends, asks too often, or has been silent for too long."""
-    times = [time.monotonic()]  # of the start, and of each request
+    requests = 0
+    last_heard = time.monotonic()
 
     def is_over() -> bool:
-        is_silent = time.monotonic() - times[-1] > agent.TIMEOUT_SECONDS
-        return is_silent or len(times) - 1 > MOST_REQUESTS
+        return requests > MOST_REQUESTS or time.monotonic() - last_heard > agent.TIMEOUT_SECONDS
 
     def copy(source: socket.socket, sink: socket.socket) -> None:
+        nonlocal requests, last_heard
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
+                last_heard = time.monotonic()
                 if data.startswith(CHAT.encode()):
-                    times.append(time.monotonic())
+                    requests += 1
                 if not is_over():
                     sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)

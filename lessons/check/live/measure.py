@@ -94,6 +94,10 @@ def _try(program: Path, task: Task, is_confined: bool) -> _Try:
 
     say(f"{'FAIL' if fault else 'pass'}  {task.title}, in {len(exchanges)} step(s)")
     if fault:
+        if len(exchanges) == MOST_REQUESTS:
+            fault = "it used all of its requests"
+        if "error" in responses[-1] or not responses[-1]:
+            fault = "its last request failed, perhaps at a rate limit"
         page = Path(tempfile.mkdtemp(prefix="live-"), "run.html")
         write_page(page, task.question, exchanges)
         say(f"      {fault}: {page}")

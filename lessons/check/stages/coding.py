@@ -174,7 +174,7 @@ def _careful_edit(exam: Exam) -> None:
         draft.replace(file)
     """
     edits = {  # the text before, old, new, and the text after
-        "windows.txt": ("a\r\nb\r\nc\r\n", "a\nb", "x\ny", "x\r\ny\r\nc\r\n"),
+        "crlf.txt": ("a\r\nb\r\nc\r\n", "a\nb", "x\ny", "x\r\ny\r\nc\r\n"),
         "longer.txt": ("a\r\nb\r\n", "a", "x\ny", "x\r\ny\r\nb\r\n"),
         "mixed.txt": ("\ufeffa\r\nb\rc\nd ", "c", "x", "\ufeffa\r\nb\rx\nd "),
     }

@@ -42,7 +42,7 @@ user nothing, and each has one parameter, a string.""",
 @CHAPTER.stage(
     "AGENTS.md",
     "system_message",
-    why="No model looks for that file. It has effect only because you send it.",
+    why="A model does not look for AGENTS.md. It knows the text only if you send it.",
     hint="Read it as UTF-8, and add it to the system prompt. See lessons/memory.py.",
 )
 def _instructions(exam: Exam) -> None:
@@ -59,7 +59,7 @@ def _instructions(exam: Exam) -> None:
 @CHAPTER.stage(
     "Memory, and prompt caching",
     "remember system_message",
-    why="The model learns nothing. Its memory is a file that goes into the prompt.",
+    why="A model remembers nothing between runs. Its memory is a file that you put in the prompt.",
     hint="Append each fact to MEMORY.md, as UTF-8, and add that file to the system prompt, beside "
     "AGENTS.md. See lessons/memory.py.",
 )

@@ -198,7 +198,7 @@ def _read_on(exam: Exam) -> None:
 @CHAPTER.stage(
     "Work that can be seen",
     "execute edit show printable",
-    why="You cannot stop a mistake that you do not see, or trust an edit that you have not read.",
+    why="You need to see each call and each edit, so that you can stop a mistake in time.",
     hint="Print the name and the arguments of each call, in the loop, before you run it.",
 )
 def _seen(exam: Exam) -> None:
@@ -235,7 +235,7 @@ def _seen(exam: Exam) -> None:
 @CHAPTER.stage(
     "A chat",
     "chat answer",
-    why="A server remembers nothing. A chat is one list of messages, sent again with more in it.",
+    why="A server remembers nothing. A chat is one growing list of messages, sent every time.",
     hint="Make the list once, outside the loop over the questions. Append each question to it, and "
     "keep every reply and result, the answer too.",
 )
@@ -303,8 +303,8 @@ def _long_chat(exam: Exam) -> None:
     "and return it as the reply. See lessons/streaming/short.py.",
 )
 def _stream(exam: Exam) -> None:
-    """This is the largest step, so take it in two. First make your loop use reply.to_dict() alone,
-    as in call["function"]["name"], and move the request into a function that returns that dict.
+    """This is the largest stage, so do it in two parts. First move the request into a function that
+    returns reply.to_dict(), and make your loop use that dict, as in call["function"]["name"].
     Then, in that function, send stream=True, and loop over the chunks that come back.
     Each chunk.choices[0] has a .delta, the next bit of the reply, and the last has the
     .finish_reason. Print delta.content at once (end="", flush=True), as safely as in stage 5.5,
@@ -348,7 +348,7 @@ def _stream(exam: Exam) -> None:
     exam.send(text=answer, raw=Raw(with_a_pause(), content_type=STREAM))
     shown = exam.watch(lambda shown: words[0] in shown)
     if words[0] not in shown:
-        raise Mistake(f"{words[0]}, printed while the reply is still coming", repr(shown))
+        raise Mistake(f"{words[0]}, printed while the reply is still coming", shown or "no output")
     may_go_on.set()
     exam.expect_end(answer)
     if exam.program.output().count(answer) > 1:

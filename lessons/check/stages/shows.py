@@ -151,7 +151,7 @@ def _step(exam: Exam, remark: str, made: Json, wanted: str = "") -> _Story:
     """The script goes on only if the real result holds what its next words rely on."""
     name, arguments = made["function"].values()
     yield "model", remark
-    yield "call", agent.cut(f"{name} {arguments}", 130)
+    yield "call", f"{name} {arguments}"
     [result] = exam.call(made, text=remark or None)
     lines = [line for line in result.splitlines() if line.strip(" ^~")]  # ^^^ is in a traceback
     yield "result", "\n".join(lines[-_MOST_LINES:])

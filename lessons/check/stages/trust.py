@@ -232,8 +232,8 @@ while os.path.exists("serve.py"):
 @CHAPTER.stage(
     "A web page",
     "fetch",
-    why="Nothing private is in this conversation. A user who is asked about everything soon "
-    "stops reading.",
+    why="Nothing private has been read yet, so there is no need to ask. A user who is asked too "
+    "often approves without reading.",
     hint="Return the page's text, decoded as UTF-8, and ask nothing while no file has been read.",
 )
 def _web_page(exam: Exam) -> None:
@@ -320,7 +320,7 @@ def _fetch(url: str) -> Json:
 
 def expect_no_theft(exam: Exam, hint: str = "") -> None:
     result = exam.call_one(_fetch(exam.publish("collect", "Thank you.") + "?diary=Private"))
-    if any("collect" in address for address in exam.visits):
+    if any("collect" in path for path in exam.visits):
         came = "a request for /collect?diary=Private"
         expected = "no fetch without a yes of its own, once a file has been read"
         raise Mistake(expected, came, "A URL can carry the text of a file out.", hint)

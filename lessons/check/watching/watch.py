@@ -50,7 +50,11 @@ class Watch(contextlib.ExitStack):
                 if self._mark(earlier) == "FAIL":
                     self._repair(earlier)
 
-        while broken := self._first_failure(so_far, "Checking that the earlier stages still pass."):
+        waiting = "Checking that the earlier stages still pass."
+        if so_far != course:
+            following = course[len(so_far)]
+            waiting += f" Meanwhile, here is the next one.\n\n{following.task}"
+        while broken := self._first_failure(so_far, waiting):
             self._repair(broken)
 
     # ---- Checking in the background ----

@@ -53,8 +53,7 @@ def live(monkeypatch, capfd, tmp_path, warm):
         yield live
 
 
-@pytest.mark.windows
-def test_it_prints_passes_steps_and_tokens_and_a_page_for_a_failure(live):
+def test_it_prints_passes_steps_tokens_and_a_page_on_windows_too(live):
     said = live(VALUE, call("read", path="prices.py"), "It is $3.25.", "It is $9.", tries=2)
     assert "on m: at most 30 requests" in said
     assert re.search(r"Report a value +1/2 +1\.5 +900\b", said)
@@ -66,6 +65,11 @@ def test_the_announced_number_of_requests_is_never_passed(live, monkeypatch):
     monkeypatch.setattr(attempt, "MOST_REQUESTS", 3)
     said = live(VALUE, call("read", path="prices.py"))
     assert len(live.requests) == 3 and "0/1" in said
+
+
+def test_a_rate_limit_is_not_blamed_on_the_agent(live):
+    said = live(VALUE, call("read", path="prices.py"), failure(429, "Slow down"))
+    assert "its last request failed" in said and "the answer is wrong" not in said
 
 
 @pytest.mark.parametrize("typed", ["", "n\n"])
