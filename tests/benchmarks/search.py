@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from lessons.workspace.diff import _diff
+from lessons.workspace.diff import make_diff
 from lessons.workspace.fence import Fence
 from lessons.workspace.search import Search
 
@@ -53,7 +53,7 @@ def time_diffs():
     for count in (1000, 10_000, 100_000):
         old = b"".join(b"%d\n" % number for number in range(count))
         new = b"".join(b"%d\n" % (number if number % 2 else -number - 1) for number in range(count))
-        print(f"  {count:7} lines  {seconds(partial(_diff, 'a', old, new, 60)):.2f} s")
+        print(f"  {count:7} lines  {seconds(partial(make_diff, 'a', old, new, 60)):.2f} s")
 
 
 if __name__ == "__main__":
