@@ -46,6 +46,14 @@ def cannot_save(path: Path, error: OSError) -> AgentError:
     return AgentError(f"Cannot save {path}: {error.strerror or error}.\n{advice}", 2)
 
 
+def parsed(text: Any) -> Any:
+    """Return the value of a text that is JSON, and None for anything else."""
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError):
+        return None
+
+
 def without_repeats(pairs: Any) -> Json:
     """An `object_pairs_hook`. Of two equal keys, json would quietly keep the last."""
     fields = {}

@@ -24,8 +24,7 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
     """Import the files. Return the run's system prompt, and the names of its tools."""
     prompt = agent.SYSTEM_PROMPT
     paragraphs = []
-    listed: list[str] = []  # what the files name in TOOLS
-    added: list[str] = []  # what those with no TOOLS have registered
+    offered: list[str] = []  # what each file names in TOOLS, or else what it has registered
     has_a_list = False
     for path in args.load:
         before = set(agent.TOOL_FUNCTIONS)
@@ -42,10 +41,10 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
 
         match getattr(module, "TOOLS", None):
             case None | [dict(), *_]:  # a list of schemas is not a list of names
-                added += [name for name in agent.TOOL_FUNCTIONS if name not in before]
+                offered += [name for name in agent.TOOL_FUNCTIONS if name not in before]
             case list(names) | tuple(names) | set(names) if all(isinstance(n, str) for n in names):
                 has_a_list = True
-                listed += names
+                offered += names
             case _:
                 raise _cannot_load(path, 'its TOOLS must be a list of names, as in ["calculate"].')
 
@@ -54,7 +53,7 @@ def load(args: argparse.Namespace) -> tuple[str, list[str]]:
         return prompt, args.tools.replace(",", " ").split()
     if args.load:  # their results may be private
         ask_before_searches()
-    return prompt, list(dict.fromkeys(listed + added) if has_a_list else agent.TOOL_FUNCTIONS)
+    return prompt, list(dict.fromkeys(offered) if has_a_list else agent.TOOL_FUNCTIONS)
 
 
 def _import(path: Path) -> tuple[ModuleType, object]:
@@ -66,15 +65,14 @@ def _import(path: Path) -> tuple[ModuleType, object]:
 
     # Under its usual name it runs only once, even if another of the files imports it.
     name = path.stem
-    has_run = getattr(sys.modules.get(name), "__file__", None) == file
-    if name in sys.modules and not has_run:
-        name = f"{name}_loaded"  # a file called json.py must not take the place of json
+    module: Any = sys.modules.get(name)
     try:
-        if not has_run:
-            sys.modules[name] = ModuleType(name)
-            sys.modules[name].__file__ = file
-            exec(compile(path.read_bytes(), file, "exec"), vars(sys.modules[name]))
-        module = sys.modules[name]
+        if getattr(module, "__file__", None) != file:
+            if module:
+                name = f"{name}_loaded"  # a file called json.py must not take the place of json
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = file
+            exec(compile(path.read_bytes(), file, "exec"), vars(module))
         register: Any = getattr(module, "register", None)
         is_ours = inspect.isfunction(register) and not inspect.signature(register).parameters
         return module, register() if is_ours else None

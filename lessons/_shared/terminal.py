@@ -8,9 +8,9 @@ from typing import TextIO
 import agent
 
 
-def tell(text: str) -> None:
+def tell(text: str, style: str = "") -> None:
     """Say it on standard error, even with --quiet."""
-    print(agent.printable(text), file=sys.stderr, flush=True)
+    print(paint(agent.printable(text), style, sys.stderr), file=sys.stderr, flush=True)
 
 
 def warn(text: str) -> None:
@@ -18,8 +18,8 @@ def warn(text: str) -> None:
 
 
 def paint(text: str, style: str, stream: TextIO) -> str:
-    wanted = stream.isatty() and not agent.setting("NO_COLOR")
-    return f"\x1b[{style}m{text}\x1b[0m" if style and wanted else text
+    wanted = style and stream.isatty() and not agent.setting("NO_COLOR")
+    return f"\x1b[{style}m{text}\x1b[0m" if wanted else text
 
 
 def show_answer(answer: str) -> None:

@@ -99,7 +99,5 @@ def repair(messages: list[Json]) -> None:
 
 
 def _missing_results(messages: list[Json]) -> list[Json]:
-    # Only the last reply can have open calls, so a long chat need not be checked at every step.
-    starts = [index for index, message in enumerate(messages) if message["role"] != "tool"]
-    ids = pairing.unanswered(messages[max(starts, default=0) :])
+    ids = pairing.unanswered(messages)
     return [{"role": "tool", "tool_call_id": call_id, "content": _INTERRUPTED} for call_id in ids]

@@ -1,7 +1,6 @@
 """The `ask` that compacts. It keeps one view for as long as that fits the budget."""
 
 import contextlib
-import logging
 import re
 from functools import lru_cache, partial
 from typing import Any
@@ -95,7 +94,7 @@ class _Conversation:
             request = self._view.of(messages)
             # Only a command line sets up the logger. In a user's program, print nothing.
             after = size(request)
-            if after < before and logging.getLogger("agent").handlers:
+            if after < before and agent.log.handlers:
                 over = ", still over the budget" if after > budget else ""
                 tell(f"Compacted: {before:,} characters to {after:,}{over}.")
         if self._view != View():

@@ -7,7 +7,6 @@ gives a request that only adds to the last one. And a result that the chat has s
 cannot come back through it.
 """
 
-import json
 from dataclasses import dataclass, field, replace
 
 import agent
@@ -75,5 +74,5 @@ def is_failure(result: Json) -> bool:
     return agent.as_text(result["content"]).startswith('{"ok": false')
 
 
-def size(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False))
+def size(value: Json | list[Json]) -> int:
+    return len(agent.as_text(value))

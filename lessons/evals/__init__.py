@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 import agent
 from agent import AgentError, Ask, Json
+from lessons._shared.wire.pairing import calls_and_results
 from lessons._shared.wire.usage import read_usage
 
 # The errors that count against the model, in agent.py's words. Any other, such as a refused key or
@@ -65,15 +66,8 @@ def run_case(case: Json, ask: Ask, system: str, **options: Any) -> Run:
 
 def _judge(case: Json, messages: list[Json], answer: str) -> list[str]:
     """Check the calls as well as the answer: with no call, a right number is a lucky guess."""
-    called = set()
-    for message in messages:
-        for call in message.get("tool_calls", []):
-            called.add(call["function"]["name"])
-
-    faults = []
-    for name in case.get("calls", []):
-        if name not in called:
-            faults.append(f"never called {name}")
+    called = {call["function"]["name"] for call, _ in calls_and_results(messages)}
+    faults = [f"never called {name}" for name in case.get("calls", []) if name not in called]
 
     # A good answer can be worded in many ways, so look only for the part that matters.
     if "answer" in case and not re.search(case["answer"], answer):

@@ -8,7 +8,7 @@ import agent
 from lessons import demo_of
 from lessons._shared import own_tools
 from lessons._shared.safety.consent import failing_if_unanswered
-from lessons._shared.terminal import run_program
+from lessons._shared.terminal import run_program, tell
 from lessons.evals import Run, demo, run_case, table
 from lessons.evals.cases import load
 from lessons.scripted import ScriptedModel
@@ -57,7 +57,7 @@ def _evaluate(args: argparse.Namespace) -> int:
                     status = 1
                 if not args.quiet:
                     verdict = "FAIL" if run.faults else "pass"
-                    print(f"Case {number} of {len(cases)}: {verdict}", file=sys.stderr)
+                    tell(f"Case {number} of {len(cases)}: {verdict}")
     except KeyboardInterrupt:
         print("\nStopped early. Only the runs that finished are counted.")
         raise

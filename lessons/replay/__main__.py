@@ -13,7 +13,7 @@ from lessons import demo_of
 from lessons._shared import own_tools
 from lessons._shared.safety.consent import failing_if_unanswered
 from lessons._shared.safety.lock import locked
-from lessons._shared.terminal import run_program
+from lessons._shared.terminal import run_program, tell
 from lessons._shared.wire.connection import settings_of
 from lessons.replay import file
 from lessons.replay.play import play
@@ -77,7 +77,7 @@ def _start_playing() -> int:
 
     # This comes last, and not after Ctrl-C, since it gives away what there was to guess.
     if shipped and not args.quiet and status != file.STOPPED:
-        print("\n" + textwrap.fill(f"What to notice: {_SHIPPED[args.file]}", 99), file=sys.stderr)
+        tell("\n" + textwrap.fill(f"What to notice: {_SHIPPED[args.file]}", 99))
     return status
 
 

@@ -30,29 +30,25 @@ class Requests:
             self._passed = []
         start = len(self._passed)
         end = self._ends[step - 1] if step <= len(self._ends) else None  # it got no reply
-        recorded = {"tools": self._tools, "messages": self._messages[start:end]}
-        asked = messages[start:]
-        _require_same(step, recorded, {"tools": tools, "messages": asked}, self._varying)
-        self._passed += copy.deepcopy(asked)
+        before = _as_lines(self._messages[start:end], self._tools, self._varying)
+        after = _as_lines(messages[start:], tools, self._varying)
+        if before != after:
+            raise _difference(step, before, after)
+        self._passed += copy.deepcopy(messages[start:])
 
 
-def _require_same(step: int, recorded: Json, asked: Json, varying: set[str]) -> None:
-    before = _as_lines(recorded, varying)
-    after = _as_lines(asked, varying)
-    if before == after:
-        return
-
-    difference = difflib.unified_diff(before, after, "recorded", "this run", lineterm="")
-    shown = "\n".join(agent.cut(line, 2000) for line in difference)
+def _difference(step: int, before: list[str], after: list[str]) -> AssertionError:
+    """It is not an AgentError, which a program under test might catch and carry on from."""
+    lines = difflib.unified_diff(before, after, "recorded", "this run", lineterm="")
+    shown = "\n".join(agent.cut(line, 2000) for line in lines)
     title = f"Request {step} differs from the recording. If you meant that, record it again."
-    # Not an AgentError, which a program under test might catch and carry on from.
-    raise AssertionError(f"{title}\n{agent.cut(shown, 10_000)}")
+    return AssertionError(f"{title}\n{agent.cut(shown, 10_000)}")
 
 
-def _as_lines(request: Json, varying: set[str]) -> list[str]:
+def _as_lines(messages: list[Json], tools: list[Json], varying: set[str]) -> list[str]:
     """Write out a part of a request, without what changes from run to run by itself."""
     # Work on a copy, just as a file would hold it.
-    request = json.loads(json_file.as_text(request, default=str))
+    request = json.loads(json_file.as_text({"tools": tools, "messages": messages}, default=str))
 
     messages = request["messages"]
     for index, call in calls_by_index(messages).items():

@@ -11,7 +11,7 @@ import agent
 from agent import AgentError, Json
 from lessons._shared import json_file
 from lessons._shared.wire import pairing
-from lessons._shared.wire.shapes import well_formed
+from lessons._shared.wire.shapes import Tool, well_formed
 
 VERSION = 1
 SHIPPED = {path.stem: path for path in Path(__file__).parent.glob("*.json")}
@@ -27,21 +27,13 @@ class _Ending(BaseModel, strict=True):
     text: str
 
 
-class _Function(BaseModel, strict=True):
-    name: str
-
-
-class _Tool(BaseModel, strict=True):
-    function: _Function
-
-
 class _Recording(BaseModel, strict=True):
     version: Literal[1]
     model: str
     max_steps: int
     ending: _Ending
     messages: list[Any]
-    tools: list[_Tool]
+    tools: list[Tool]
     responses: list[Any]
 
 

@@ -22,22 +22,14 @@ from lessons._shared.mock.server import CHAT, ONLY_CHAT, Inbox, Raw, failure, se
 from lessons._shared.safety.processes import kill_with_children
 from lessons._shared.terminal import tell
 from lessons._shared.wire import pairing
-from lessons._shared.wire.shapes import well_formed
+from lessons._shared.wire.shapes import Tool, well_formed
 
 _Ask = Callable[[list[Json], list[Json]], Json]  # messages and tools in, a response out
 
 
-class _Function(BaseModel):
-    name: str
-
-
-class _Tool(BaseModel):
-    function: _Function
-
-
 class _Request(BaseModel):
     messages: list[Any]
-    tools: list[_Tool] | None = None
+    tools: list[Tool] | None = None
 
 
 def run_against(ask: _Ask, program: Path, question: str) -> int:

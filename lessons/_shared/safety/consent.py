@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Iterator
 
 import agent
+from lessons._shared.terminal import tell
 
 # Enough spaces to push text out of sight, or any that keep a backslash from joining two lines.
 _GAP = r"[ \t]{80,}|(?<=\\)[ \t]+$"
@@ -49,17 +50,16 @@ def require(what: str, question: str, *, always: set[str] | None = None) -> None
 
     To offer "always", pass the same set each time. It covers only this very `what` and `question`.
     """
+    shown = _show(what)
     request = f"{what}\n{question}"
     if always is not None and request in always:
-        _show(what)
-        print("You said always to this.", file=sys.stderr, flush=True)
+        tell("You said always to this.")
         return
 
-    shown = _show(what)
     if sys.stderr.isatty() and _is_taller_than_the_screen(shown):
-        print("THE START IS OFF THE SCREEN. Scroll up, and read it all.", file=sys.stderr)
+        tell("THE START IS OFF THE SCREEN. Scroll up, and read it all.")
     if always is not None:
-        print('You may also say "always", or give a reason: "no, use uv".', file=sys.stderr)
+        tell('You may also say "always", or give a reason: "no, use uv".')
     answer = _read_answer(f"{question} [y/N] ")
 
     if always is not None and answer.lower() in ("a", "always"):
@@ -82,7 +82,7 @@ def _show(what: str) -> str:
     shown = "\n".join(visible(line) for line in what.split("\n"))
     if any(key in what for key in agent.secret_keys()):
         shown += "\nTHIS HOLDS YOUR REAL API KEY, shown here as [API key]."
-    print(shown, file=sys.stderr, flush=True)
+    tell(shown)
     return shown
 
 

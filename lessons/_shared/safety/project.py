@@ -155,16 +155,14 @@ def read_text(path: str | Path) -> str:
     return data.decode("utf-8-sig")
 
 
-def check_placeholder(before: bytes, after: bytes) -> None:
-    """The model reads a placeholder where a file has the key. To write that back would lose it."""
-    if after.count(PLACEHOLDER.encode()) > before.count(PLACEHOLDER.encode()):
-        raise ValueError(f"{PLACEHOLDER} only stands for a hidden key; edit the text around it")
-
-
 def save(path: Path, data: bytes) -> None:
     """Write the whole file or nothing, and make any missing folders."""
-    if PLACEHOLDER.encode() in data:
-        check_placeholder(path.read_bytes() if path.is_file() else b"", data)
+    # The model reads a placeholder where a file has the key. To write that back would lose it.
+    placeholder = PLACEHOLDER.encode()
+    if placeholder in data:
+        before = path.read_bytes() if path.is_file() else b""
+        if data.count(placeholder) > before.count(placeholder):
+            raise ValueError(f"{PLACEHOLDER} only stands for a hidden key; edit the text around it")
     if path.suffix.lower().startswith((".py", ".so")):  # such as a ddgs.py beside your own script
         import_nothing_from(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -36,10 +36,9 @@ def _plain(message: Json) -> Json:
     if plain["role"] == "developer":  # OpenAI's newer word
         plain["role"] = "system"
 
-    content = plain.get("content", "")
+    content = plain.setdefault("content", "")
     if isinstance(content, list) and all(map(_is_text, content)):
-        content = "".join(part["text"] for part in content)
-    plain["content"] = content
+        plain["content"] = agent.text_of(plain)
 
     calls = plain.pop("tool_calls", [])
     if calls:

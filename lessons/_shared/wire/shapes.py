@@ -1,4 +1,4 @@
-"""The shapes of a message, for a history from outside. Other fields may be anything."""
+"""The shapes of a message and a tool that come from outside. Other fields may be anything."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
@@ -12,7 +12,13 @@ from lessons._shared.wire.pairing import BadHistory
 def well_formed(messages: Iterable[Any]) -> Iterator[Json]:
     """Yield each message, or raise BadHistory at the first that is malformed."""
     for number, message in enumerate(messages, 1):
-        _read(message, number)
+        if not isinstance(message, dict):
+            raise BadHistory(f"message {number} is malformed: it is not an object")
+        try:
+            _shape_of(message).model_validate(message)
+        except ValidationError as error:
+            field = error.errors()[0]["loc"][0]
+            raise BadHistory(f'message {number} is malformed: check its "{field}"') from None
         yield message
 
 
@@ -27,6 +33,12 @@ _Filled = Annotated[str, AfterValidator(_filled)]
 
 class _Function(BaseModel):
     name: _Filled
+
+
+class Tool(BaseModel):
+    """One of the schemas that go with a request."""
+
+    function: _Function
 
 
 class _Call(BaseModel):
@@ -53,21 +65,9 @@ class _Prompt(BaseModel):
     content: str | list[Any]
 
 
-def _read(message: Any, number: int) -> BaseModel:
-    shape: type[BaseModel]
-    match message:
-        case {"tool_calls": calls} if calls:
-            shape = _Calling
-        case {"role": "tool"}:
-            shape = _Result
-        case {"role": "assistant"}:
-            shape = _Answer
-        case dict():
-            shape = _Prompt
-        case _:
-            raise BadHistory(f"message {number} is malformed: it is not an object")
-    try:
-        return shape.model_validate(message)
-    except ValidationError as error:
-        field = error.errors()[0]["loc"][0]
-        raise BadHistory(f'message {number} is malformed: check its "{field}"') from None
+def _shape_of(message: Json) -> type[BaseModel]:
+    if message.get("tool_calls"):
+        return _Calling
+    if message.get("role") == "tool":
+        return _Result
+    return _Answer if message.get("role") == "assistant" else _Prompt

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from agent import as_dict
+
 
 class Usage(NamedTuple):
     sent: int
@@ -11,9 +13,7 @@ class Usage(NamedTuple):
 
 def read_usage(response: Any) -> Usage | None:
     """Return None if there is no count. No request is empty, so an input of 0 means the same."""
-    if hasattr(response, "to_dict"):  # the library's own object
-        response = response.to_dict(warnings=False)
-    match response:
+    match as_dict(response):
         case {"usage": {"prompt_tokens": int(sent), "completion_tokens": int(output)} as usage}:
             # Some count the model's thinking only in the total. It is billed as output.
             if isinstance(usage.get("total_tokens"), int):
