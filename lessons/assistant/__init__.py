@@ -13,15 +13,14 @@ workspace, progress.py says how each call went, and tokens.py counts.
 """
 
 import argparse
-import sys
 from typing import Any
 
 import agent
 from agent import AgentError, Ask, Json
 from lessons import chat, compaction, demo_of, mcp, memory, responses, skills, subagent, workspace
-from lessons._shared.terminal import paint
+from lessons._shared.terminal import tell
 from lessons._shared.wire.connection import guarded
-from lessons.assistant.progress import Progress
+from lessons.assistant.progress import showing_progress
 from lessons.assistant.prompt import system_prompt
 from lessons.assistant.tokens import Tokens
 from lessons.assistant.tools import confine_commands, offer_remember
@@ -30,7 +29,7 @@ from lessons.chat.prompt import with_piped_text
 from lessons.decorator import remove_tool
 from lessons.parallel import READ_ONLY, run_parallel
 from lessons.streaming import stream_agent
-from lessons.streaming.printer import Printer
+from lessons.streaming.printer import DIM, Printer
 from lessons.workspace.fence import Fence
 
 _STEPS_WITH_FILES = 30
@@ -81,9 +80,10 @@ def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
             paragraphs.append(confine_commands(args, fence, changes))
     prompt = system_prompt(args, *paragraphs)
 
-    # How one turn runs. Without --trace, something else must show the calls.
-    observe = Progress() if args.quiet else Printer()
+    # How one turn runs.
     run_calls = changes.watch(run_parallel)  # tells the file tools where each reply begins
+    if args.quiet:  # with no trace, something else must show the calls
+        run_calls = showing_progress(run_calls)
 
     def answer(question: str, messages: list[Json], **options: Any) -> None:
         changes.catch_up(messages)
@@ -92,9 +92,9 @@ def _run(first: str, ask: Ask, args: argparse.Namespace) -> int:
         if args.root:
             offer_subagents()  # each turn has its own
         try:
-            stream_agent(question, observe, messages=messages, run_calls=run_calls, **options)
+            stream_agent(question, Printer(), messages=messages, run_calls=run_calls, **options)
         finally:  # a turn that failed was paid for too
-            print(paint(tokens.report(), "2", sys.stderr), file=sys.stderr)
+            tell(tokens.report(), DIM)
 
     # MCP servers add their tools for as long as the chat lasts. The chat owns the messages.
     lines = [first] if args.once else None

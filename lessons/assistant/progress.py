@@ -6,67 +6,49 @@
 """
 
 import json
-import shutil
-import sys
-from collections import deque
-from typing import Any
+from collections.abc import Iterator
 
 import agent
-from agent import Json
-from lessons._shared.terminal import paint
-from lessons.streaming.printer import Printer
+from agent import Json, RunCalls
+from lessons.streaming.printer import DIM, show_call, show_row
 
 _LAST_LINES = 5  # of a command's output
-_DIM = "2"
 _RED = "31"
 
 
-class Progress:
-    """An observer for `stream_agent`. The model's own text goes to a Printer."""
+def showing_progress(run_calls: RunCalls) -> RunCalls:
+    """Wrap a `run_calls` that works only as it is asked for each result, as a generator does."""
 
-    def __init__(self) -> None:
-        self._printer = Printer()
-        self._waiting: deque[Json] = deque()  # the calls with no result yet
+    def run_and_show(calls: list[Json]) -> Iterator[str]:
+        results = iter(run_calls(calls))
+        for call in calls:
+            show_call(call["function"])  # first, so that its diff or its question comes below it
+            result = next(results)
+            _show_result(json.loads(result))
+            yield result
 
-    def __call__(self, kind: str, data: Any) -> None:
-        self._printer(kind, data)
-        if kind == "reply":
-            self._waiting.clear()  # Ctrl-C may have left some
-        elif kind == "call":
-            self._waiting.append(data["function"])
-            if len(self._waiting) == 1:
-                _show_call(self._waiting[0])
-        elif kind == "result":
-            self._waiting.popleft()
-            _show_result(json.loads(data["content"]))
-            if self._waiting:  # only now, so that its diff or its question comes right below it
-                _show_call(self._waiting[0])
-
-
-def _show_call(function: Json) -> None:
-    arguments = agent.as_text(function.get("arguments") or "")
-    _show(" ".join(f"> {function['name']} {arguments}".split()), _DIM)
+    return run_and_show
 
 
 def _show_result(outcome: Json) -> None:
     match outcome:
         case {"ok": False, "error": str(error)}:
-            _show("  failed: " + " ".join(error.split()), _RED)
+            show_row("  failed: " + " ".join(error.split()), _RED)
         case {"result": {"exit_status": status, "output": str(output)} as command}:
             _show_command(status, output, command.get("note"))
         case _:
-            _show(f"  ok: {_summary(outcome.get('result'))}", _DIM)
+            show_row(f"  ok: {_summary(outcome.get('result'))}")
 
 
 def _show_command(status: object, output: str, note: object) -> None:
     facts = [] if status is None else [f"exit status {status}"]
     if note:
         facts.append(str(note))
-    _show("  " + "; ".join(facts), _DIM if status == 0 else _RED)
+    show_row("  " + "; ".join(facts), DIM if status == 0 else _RED)
 
     lines = [line for line in output.splitlines() if line.strip()]
     for line in lines[-_LAST_LINES:]:
-        _show(f"  | {line}", _DIM)
+        show_row(f"  | {line}")
 
 
 def _summary(result: object) -> str:
@@ -76,11 +58,3 @@ def _summary(result: object) -> str:
     if len(lines) > 1:
         return f"{len(lines)} lines"
     return lines[0] if lines else "(empty)"
-
-
-def _show(line: str, style: str) -> None:
-    width = max(shutil.get_terminal_size().columns - 1, 40)
-    line = agent.printable(line).expandtabs().replace("\n", " ")  # before any cut
-    if len(line) > width:
-        line = line[: width - 3] + "..."
-    print(paint(line, style, sys.stderr), file=sys.stderr, flush=True)

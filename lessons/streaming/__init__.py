@@ -21,7 +21,6 @@ from agent import Ask, Json, RunCalls
 from lessons import demo_of
 from lessons._shared.wire.connection import guarded
 from lessons.streaming.deltas import Deltas
-from lessons.streaming.fragments import Reply
 from lessons.streaming.printer import Printer
 from lessons.streaming.thinking import Thinking
 
@@ -70,12 +69,9 @@ def stream_agent(
 
 def _gather(stream: Any, observe: Callable[[str, Any], None]) -> Json:
     """Report the stream piece by piece, and return it in the shape of an ordinary response."""
-    deltas = Deltas(stream)  # yields each delta, and raises if the stream is cut
-    reply = Reply()  # adds them up
+    deltas = Deltas(stream)  # yields each delta, adds them up, and raises if the stream is cut
     thinking = Thinking(observe)  # tells thoughts from text
     for delta in deltas:  # each has "content" and "tool_calls", though they may be empty
-        reply.add(delta)
-
         # Some models think aloud before they reply: in a field of its own, or in <think> tags.
         reasoning = delta.get("reasoning_content") or delta.get("reasoning")
         if reasoning:
@@ -85,10 +81,9 @@ def _gather(stream: Any, observe: Callable[[str, Any], None]) -> Json:
             observe("fragment", fragment)
     thinking.finish()
 
-    message = reply.message
-    observe("reply", message)
-    choice = {"message": message, "finish_reason": deltas.finish_reason}
-    return {**deltas.fields, "choices": [choice]}
+    response = deltas.response()
+    observe("reply", response["choices"][0]["message"])
+    return response
 
 
 def _run(question: str, ask: Ask, args: argparse.Namespace) -> None:

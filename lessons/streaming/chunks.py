@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from agent import AgentError, Json
+from agent import AgentError, Json, as_dict
 from lessons._shared.wire.connection import check_fits
 
 DONE: Json = {"done": True}  # stands for the line "data: [DONE]"
@@ -24,10 +24,8 @@ def read_chunks(response: Any) -> Iterator[Any]:
     elif hasattr(response, "http_response"):
         with contextlib.closing(response.http_response):
             yield from _checked(response)
-    elif hasattr(response, "to_dict"):  # a whole reply is a stream of one chunk
-        yield response.to_dict(warnings=False)
-    else:
-        yield response
+    else:  # a whole reply is a stream of one chunk
+        yield as_dict(response)
 
 
 def _checked(response: Any) -> Iterator[Any]:

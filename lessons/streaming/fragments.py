@@ -9,10 +9,10 @@ But real servers leave out the index, get it wrong, or send things twice. The SD
 accumulator of its own, which trusts the index, and mixes up calls when that is wrong.
 """
 
-import json
 from typing import Any
 
-from agent import Json
+from agent import Json, without_nulls
+from lessons._shared.json_file import parsed
 
 # Text that comes in pieces. Any other string that arrives twice over is a repeat, not a piece.
 _TEXT = {"content", "reasoning_content", "reasoning", "refusal", "arguments", "text", "summary"}
@@ -34,7 +34,7 @@ class Reply:
     def add(self, delta: Json) -> None:
         fields = {key: value for key, value in delta.items() if key not in _NOT_FIELDS}
         _merge(self._fields, fields)
-        for fragment in delta.get("tool_calls") or []:
+        for fragment in delta["tool_calls"]:
             self._add_fragment(dict(fragment))
 
     @property
@@ -42,7 +42,7 @@ class Reply:
         """The reply so far, as if it had come whole."""
         message: Json = _joined(self._fields)
         if self._calls:
-            message["tool_calls"] = _without_repeats([_finished(call) for call in self._calls])
+            message["tool_calls"] = _without_repeats(_joined(self._calls))
         return message
 
     def _add_fragment(self, fragment: Json) -> None:
@@ -84,34 +84,25 @@ def _opens_another(call: Json, index: object, call_id: object, arguments: object
         return False
     if pieces == ["{}"] and call_id:  # that was only a placeholder
         return False
-    return pieces[-1].rstrip().endswith("}") and _parsed("".join(pieces)) is not None
+    return pieces[-1].rstrip().endswith("}") and parsed("".join(pieces)) is not None
 
 
 # ---- Things that are sent twice ----
 
 
-def _finished(call: Json) -> Json:
-    finished: Json = _joined(call)
-    pieces = call["function"]["arguments"]
-    if isinstance(pieces, _Pieces) and pieces:
-        finished["function"]["arguments"] = _join_arguments(pieces)
-    return finished
-
-
 def _join_arguments(pieces: list[str]) -> str:
     """Join the pieces. If that is not JSON, see whether a repeat explains it."""
     joined = "".join(pieces)
-    if _parsed(joined) is not None:
-        return joined
+    # Some servers send {} as a placeholder, before the arguments or after them.
+    for text in (joined, joined.removeprefix("{}"), joined.removesuffix("{}")):
+        if parsed(text) is not None:
+            return text
 
-    *earlier, last = pieces
+    *earlier, last = pieces or [""]
     if all(last.startswith(piece) for piece in earlier):  # each piece held all so far
         return last
-    if _parsed(last) is not None and _parsed(last) == _parsed("".join(earlier)):
+    if parsed(last) is not None and parsed(last) == parsed("".join(earlier)):
         return last  # the pieces, and then the whole again
-    for text in (joined.removeprefix("{}"), joined.removesuffix("{}")):  # {} was a placeholder
-        if _parsed(text) is not None:
-            return text
     return joined  # it is simply broken, and the loop will tell the model so
 
 
@@ -121,16 +112,9 @@ def _without_repeats(calls: list[Json]) -> list[Json]:
     for number, call in enumerate(calls):
         name = call["function"]["name"]
         arguments = call["function"]["arguments"]
-        identity = repr([call["id"] or number, name, _parsed(arguments) or arguments])
+        identity = repr([call["id"] or number, name, parsed(arguments) or arguments])
         unique.setdefault(identity, call)
     return list(unique.values())
-
-
-def _parsed(text: Any) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, TypeError, RecursionError):
-        return None
 
 
 # ---- Adding up fields of any shape ----
@@ -138,9 +122,7 @@ def _parsed(text: Any) -> Any:
 
 def _merge(whole: Json, piece: Json) -> None:
     """Fold in every field, known or not: providers insist on getting their own back."""
-    for key, new in piece.items():
-        if new is None:
-            continue
+    for key, new in without_nulls(piece).items():
         if not isinstance(new, str | dict | list):
             whole[key] = new
             continue
@@ -175,12 +157,12 @@ def _continues(item: Any, piece: Json) -> bool:
     return [item.get("index"), _joined(item.get("type"))] == [piece["index"], piece["type"]]
 
 
-def _joined(value: Any) -> Any:
+def _joined(value: Any, key: str = "") -> Any:
     """Copy a value, with each growing text in it joined."""
     if isinstance(value, _Pieces):
-        return "".join(value)
+        return _join_arguments(value) if key == "arguments" else "".join(value)
     if isinstance(value, dict):
-        return {key: _joined(item) for key, item in value.items()}
+        return {name: _joined(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_joined(item) for item in value]
     return value

@@ -4,13 +4,16 @@ An API key can only be hidden when it is seen whole, and a stream may split one 
 So text that could be the start of a key waits here until the next piece settles it.
 """
 
+import shutil
 import sys
 from typing import Any
 
 import agent
 from agent import hide_keys
 from lessons._shared.safety.keys import key_at_end
-from lessons._shared.terminal import paint
+from lessons._shared.terminal import paint, tell
+
+DIM = "2"
 
 
 class Printer:
@@ -36,17 +39,25 @@ class Printer:
             self._held = text[len(text) - waiting :]
             self._write(text.removesuffix(self._held))
         if kind == "call" and self._show_calls:
-            _show_call(data["function"])
+            show_call(data["function"])
 
     def _write(self, text: str) -> None:
         text = agent.printable(text)
         if self._kind == "text":
             print(text, end="", flush=True)
         else:
-            print(paint(text, "2", sys.stderr), end="", file=sys.stderr, flush=True)
+            print(paint(text, DIM, sys.stderr), end="", file=sys.stderr, flush=True)
 
 
-def _show_call(function: agent.Json) -> None:
-    arguments = agent.as_text(function.get("arguments") or "")
-    line = " ".join(agent.printable(f"{function['name']} {arguments}").split())
-    print(paint(f"> {agent.cut(line, 76)}", "2", sys.stderr), file=sys.stderr)
+def show_call(function: agent.Json) -> None:
+    arguments = agent.as_text(function["arguments"])
+    show_row(" ".join(f"> {function['name']} {arguments}".split()))
+
+
+def show_row(line: str, style: str = DIM) -> None:
+    """Show as much of the line as fits in one row of the terminal."""
+    width = max(shutil.get_terminal_size().columns - 1, 40)
+    line = agent.printable(line).expandtabs().replace("\n", " ")  # before any cut
+    if len(line) > width:
+        line = line[: width - 3] + "..."
+    tell(line, style)

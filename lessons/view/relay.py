@@ -13,12 +13,12 @@ import openai
 
 import agent
 from agent import AgentError, Json
+from lessons._shared.json_file import parsed
 from lessons._shared.mock.environment import relayed_environment
 from lessons._shared.mock.server import CHAT, ONLY_CHAT, Raw, failure, serve
 from lessons._shared.wire.connection import settings_of
 from lessons.streaming.chunks import DONE
 from lessons.streaming.deltas import Deltas
-from lessons.streaming.fragments import Reply
 from lessons.view.page import Exchange
 
 # An allowlist of where your key may go, from the base URL. The last two are the check of Ollama.
@@ -54,7 +54,7 @@ def relay() -> Iterator[tuple[dict[str, str], list[Exchange]]]:
         # The program does not know your key, so it cannot hide it if one of its tools finds it.
         body = _without_keys(body)
         received = bytearray()
-        match _parsed(body):
+        match parsed(body):
             case {"messages": list()} as request if address == CHAT:
                 kept.append((request, received))
         return _forward(client, _PLACES[address], body, received)
@@ -105,7 +105,7 @@ def _without_keys(data: bytes) -> bytes:
 
 def _response(text: str) -> Json | None:
     """Read a response's body. Add up a stream, as far as it came."""
-    whole = _parsed(text)
+    whole = parsed(text)
     if isinstance(whole, dict):
         return whole
     events = re.findall(r"(?m)^data: *(.*\S)", text)
@@ -113,16 +113,8 @@ def _response(text: str) -> Json | None:
         return {"error": text} if text else None
 
     deltas = Deltas(DONE if event == "[DONE]" else json.loads(event) for event in events)
-    reply = Reply()
     try:
-        for delta in deltas:
-            reply.add(delta)
+        list(deltas)  # read them all
     except AgentError as error:
-        deltas.fields["error"] = str(error)
-    choice = {"message": reply.message, "finish_reason": deltas.finish_reason}
-    return deltas.fields | {"choices": [choice]}
-
-
-def _parsed(text: str | bytes) -> Any:
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text)
+        return deltas.response() | {"error": str(error)}
+    return deltas.response()

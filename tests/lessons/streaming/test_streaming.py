@@ -175,6 +175,7 @@ def test_think_tags_are_reasoning_however_they_are_split(model, size, text, reas
         (stream(HALF, b"data: {broken\n\n"), "{broken"),
         (stream(HALF, b"data: 5\n\n"), "ended early"),
         (stream(chunk(tool_calls="x")), "ended early"),
+        (stream(piece(0, "{}", name=5)), "ended early"),
         (Raw([event(HALF)], 200, "text/event-stream", {"Content-Length": 9999}), "Connection"),
         (Raw(b"<html>Hi", 200, "text/html"), "<html>Hi"),
         (failure(200, "no credit"), "no credit"),
@@ -218,6 +219,12 @@ def test_a_key_is_hidden_however_it_is_split(capsys, size):
         printer("text", text[i : i + size])
     printer("reply", {})
     assert capsys.readouterr().out == "is [API key]\n\\u001b sk-\n"
+
+
+def test_the_printer_can_show_each_call_in_one_row(capsys):
+    os.environ["COLUMNS"] = "41"
+    Printer(show_calls=True)("call", call(NAME, '{"expression":\n "1 + 2 + 3 + 4 + 5 + 6"}'))
+    assert capsys.readouterr() == ("", '> calculate {"expression": "1 + 2 + 3...\n')
 
 
 @pytest.mark.parametrize("lesson", "streaming parallel workspace chat responses assistant".split())
