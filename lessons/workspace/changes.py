@@ -8,7 +8,6 @@ Watch:   the diff and the question. Answer y, then type /undo.
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +44,7 @@ class Changes:
         self._turn = 0
         self._turn_of_writes = 0
         self._turn_of_command = -1
-        self.readers: list[Seen] = []  # one for each Files
+        self.seen = Seen()  # what the model has read
         self._sent: list[object] | None = None
 
     def begin_turn(self) -> None:
@@ -54,15 +53,14 @@ class Changes:
 
     def catch_up(self, messages: list[Json]) -> None:
         """Call this too, if the chat may have been reset."""
-        for seen in self.readers:
-            seen.note_history(messages)
+        if not any(message.get("tool_calls") for message in messages):
+            self.seen.forget()
 
     def watch(self, run_calls: RunCalls) -> RunCalls:
         """Wrap a `run_calls`, so that the file tools know which calls came in one reply."""
 
         def run_one_reply(calls: list[Json]) -> Iterable[str]:
-            for seen in self.readers:
-                seen.begin_reply(self._sent)
+            self.seen.begin_reply(self._sent)
             return run_calls(calls)
 
         return run_one_reply
@@ -113,7 +111,7 @@ class Changes:
         save(path, after)
         self._remember(path, _Change(name, before, after, new_folders))
         if not confirm:
-            print(diff, file=sys.stderr, flush=True)
+            tell(diff)
 
     def _remember(self, path: Path, change: _Change) -> None:
         if self._turn_of_writes != self._turn:

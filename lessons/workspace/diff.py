@@ -3,6 +3,7 @@
 import difflib
 import io
 from collections.abc import Iterator
+from typing import Any
 
 import agent
 from lessons._shared.safety.consent import visible
@@ -20,12 +21,11 @@ def make_diff(name: str, before: bytes | None, after: bytes, max_rows: int) -> t
         rows.append("\\ The line endings change, to or from CRLF")
     rows += _hunks(_text_lines(before), _text_lines(after))
 
-    shown = [visible(row) for row in rows[:max_rows]]
-    is_cut = len(rows) > max_rows or any(len(row) > _MAX_WIDTH for row in shown)
-    shown = [agent.cut(row, _MAX_WIDTH) for row in shown]
+    whole = [visible(row) for row in rows[:max_rows]]
+    shown = [agent.cut(row, _MAX_WIDTH) for row in whole]
     if len(rows) > max_rows:
         shown.append(f"[cut: {len(rows) - max_rows} more lines]")
-    return "\n".join(shown), is_cut
+    return "\n".join(shown), shown != whole
 
 
 def _text_lines(data: bytes) -> list[str]:
@@ -40,7 +40,7 @@ def _is_all_crlf(data: bytes) -> bool:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
-    for hunk in _Matcher(old, new).get_grouped_opcodes():
+    for hunk in _Matcher(None, old, new).get_grouped_opcodes():
         _, old_start, _, new_start, _ = hunk[0]
         _, _, old_stop, _, new_stop = hunk[-1]
         yield f"@@ -{_span(old_start, old_stop)} +{_span(new_start, new_stop)} @@"
@@ -53,8 +53,6 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def _span(start: int, stop: int) -> str:
-    if stop - start == 1:
-        return str(stop)
     return f"{min(start + 1, stop)},{stop - start}"
 
 
@@ -68,34 +66,33 @@ def _rows(sign: str, lines: list[str]) -> Iterator[str]:
 class _Matcher(difflib.SequenceMatcher[str]):
     """difflib's time grows with the square of a file's length. So show it a window at a time."""
 
-    def __init__(self, old: list[str], new: list[str]) -> None:
-        super().__init__()
-        self._old = old
-        self._new = new
+    a: list[str]  # difflib's names for the old lines and the new
+    b: list[str]
 
-    def get_matching_blocks(self) -> list[difflib.Match]:
-        head = same_at_start(self._old, self._new)
-        tail = same_at_start(self._old[head:][::-1], self._new[head:][::-1])
-        old = self._old[: len(self._old) - tail]
-        new = self._new[: len(self._new) - tail]
+    def get_matching_blocks(self) -> list[Any]:
+        head = same_at_start(self.a, self.b)
+        tail = same_at_start(self.a[head:][::-1], self.b[head:][::-1])
+        old = self.a[: len(self.a) - tail]
+        new = self.b[: len(self.b) - tail]
 
-        blocks = [difflib.Match(0, 0, head)]
+        blocks = [(0, 0, head)]
         a = b = head
         while a < len(old) and b < len(new):
             window = difflib.SequenceMatcher(None, old[a : a + _WINDOW], new[b : b + _WINDOW])
             *found, _ = window.get_matching_blocks()  # the last only marks the end
             for i, j, size in found:
-                _add_block(blocks, difflib.Match(a + i, b + j, size))
+                _add_block(blocks, a + i, b + j, size)
             i, j, size = found[-1] if found else (0, 0, _WINDOW)
             a += i + size
             b += j + size
-        _add_block(blocks, difflib.Match(len(old), len(new), tail))
+        _add_block(blocks, len(old), len(new), tail)
         return blocks
 
 
-def _add_block(blocks: list[difflib.Match], block: difflib.Match) -> None:
-    a, b, size = blocks[-1]
-    if (a + size, b + size) == (block.a, block.b):  # one run of lines, across two windows
-        blocks[-1] = difflib.Match(a, b, size + block.size)
+def _add_block(blocks: list[tuple[int, int, int]], a: int, b: int, size: int) -> None:
+    """A block says that `size` lines are the same, from the old line `a` and the new line `b`."""
+    last_a, last_b, last_size = blocks[-1]
+    if (last_a + last_size, last_b + last_size) == (a, b):  # one run of lines, across two windows
+        blocks[-1] = (last_a, last_b, last_size + size)
     else:
-        blocks.append(block)
+        blocks.append((a, b, size))

@@ -19,7 +19,7 @@ from lessons._shared.safety.project import MAX_BYTES, read_exactly
 from lessons.workspace.changes import Changes
 from lessons.workspace.fence import Fence
 from lessons.workspace.lines import in_the_style_of, read_lines, splice
-from lessons.workspace.numbering import Seen, fingerprint_of
+from lessons.workspace.numbering import fingerprint_of
 
 _MAX_ENTRIES = 500
 
@@ -30,8 +30,7 @@ class Files:
     def __init__(self, fence: Fence, changes: Changes | None = None) -> None:
         self._fence = fence
         self._changes = changes or Changes()
-        self._seen = Seen()
-        self._changes.readers.append(self._seen)
+        self._seen = self._changes.seen
 
     def list_dir(self, path: str = ".") -> list[str]:
         """List a folder; "." is the workspace. The names of folders end in a slash."""
@@ -72,8 +71,7 @@ class Files:
         real = self._fence.check(path)
         data = content.encode()
         if real.exists():
-            _, bom, body = self._load(path)
-            old = bom + body
+            old = read_exactly(self._file(path))
             self._seen.check_whole(real, old)
             data = in_the_style_of(old, data)
         self._write(real, path, data)
@@ -124,7 +122,7 @@ class Files:
             raise ValueError(f"those lines are not in {path}, which has {len(lines)}")
         self._seen.check_lines(real, bom + body, start_line, end_line)
 
-        lines = splice(lines, start_line - 1, stop, content.encode().splitlines())
+        splice(lines, start_line - 1, stop, content.encode().splitlines())
         changed = b"".join(lines)
         self._write(real, path, bom + changed)
         self._seen.note_edit(real, bom + body, bom + changed, start_line)

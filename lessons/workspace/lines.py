@@ -71,10 +71,9 @@ def _pieces(file: TextIO) -> Iterator[tuple[int, int, str]]:
             column = 1
 
 
-def splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[bytes]:
+def splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> None:
     """Put `new` in place of lines[first:stop], with the line ending of the lines around it."""
     ending = ending_near(lines, first)
-    lines = list(lines)
 
     # If the last line has no ending, add one, and remove it afterward.
     lent = bool(lines) and not ending_of(lines[-1])
@@ -83,7 +82,6 @@ def splice(lines: list[bytes], first: int, stop: int, new: list[bytes]) -> list[
     lines[first:stop] = [line + ending for line in new]
     if lent and lines:
         lines[-1] = lines[-1].rstrip(b"\r\n") or lines[-1]  # an empty line is only its ending
-    return lines
 
 
 def in_the_style_of(old: bytes, new: bytes) -> bytes:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import agent
-from agent import Json
 from lessons.workspace.lines import END, Span
 
 _WHOLE: Span = ((1, 1), END)
@@ -34,10 +33,6 @@ class _File:
             if start <= reached < stop:
                 reached = stop
         return reached >= goal
-
-    def move(self, number: int) -> None:
-        """This line's number is out of date, and all that follow."""
-        self.spans = [(start, min(stop, (number, 1))) for start, stop in self.spans]
 
 
 class Seen:
@@ -62,9 +57,8 @@ class Seen:
                 "written; use replace_text, or read the lines and edit in a later reply"
             )
 
-    def note_history(self, messages: list[Json]) -> None:
-        if not any(message.get("tool_calls") for message in messages):  # as after /reset
-            self._files.clear()
+    def forget(self) -> None:
+        self._files.clear()
 
     def note_write(self, path: Path, data: bytes) -> None:
         fingerprint = fingerprint_of(data)
@@ -74,7 +68,8 @@ class Seen:
     def note_edit(self, path: Path, before: bytes, after: bytes, start_line: int) -> None:
         file = self._look(path, fingerprint_of(before))
         if len(after.splitlines()) != len(before.splitlines()):
-            file.move(start_line)
+            moved = (start_line, 1)  # this line's number is out of date, and all that follow
+            file.spans = [(start, min(stop, moved)) for start, stop in file.spans]
         file.fingerprint = fingerprint_of(after)
 
     def note_read(self, path: Path, fingerprint: bytes, span: Span, text: str) -> None:

@@ -25,7 +25,7 @@ class Shell:
         root: Path,
         timeout: float,
         *,
-        wrapper: Callable[[], list[str]] | None = None,
+        wrapper: Callable[[], list[str]] = list,
         on_run: Callable[[], None] = lambda: None,
     ) -> None:
         self._root = root
@@ -35,7 +35,7 @@ class Shell:
         self._on_run = on_run
 
     def run_command(self, command: str) -> Json:
-        sandbox = self._wrapper() if self._wrapper else []
+        sandbox = self._wrapper()
         if not sandbox:
             commands.approve(command, self._always)
         self._on_run()
