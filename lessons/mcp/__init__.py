@@ -32,6 +32,9 @@ def _register(tool: names.Tool, trusted: bool) -> None:
     `tool.listing` is the server's own JSON: {"name": "count_letter", "description": …,
     "inputSchema": …}. `tool.name` is ours, example__count_letter, so that servers cannot clash.
     """
+    if tool.name in agent.TOOL_FUNCTIONS:  # it would get that other tool's calls
+        problem = f"The MCP server {tool.server.name!r} brings a second {tool.name}."
+        raise AgentError(f"{problem} Rename the server, or pick others with --mcp-tool.", 2)
     always: set[str] = set()  # the calls to which the user has said "always"
 
     # To the loop this is a tool like any other. All it does is pass the call on.
@@ -70,7 +73,6 @@ def _using(file: config.File, args: argparse.Namespace) -> Iterator[None]:
         trusted = names.pick(tools, args.mcp_trust, "--mcp-trust", absent)
         if args.mcp_tool:  # you pay for every schema at every step
             tools = names.pick(tools, args.mcp_tool, "--mcp-tool", absent)
-        names.check_unique(tools)
         with temporary_tools():
             consent.ask_before_searches()  # a server's results may be private
             for tool in tools:

@@ -3,6 +3,7 @@
 import sys
 import textwrap
 import threading
+from functools import partial
 
 from anyio.from_thread import BlockingPortal
 from mcp.shared.exceptions import ConnectionClosedError
@@ -12,7 +13,6 @@ from agent import AgentError, Json
 from lessons._shared.terminal import tell, warn
 from lessons.mcp.connection import Connection
 from lessons.mcp.settings import Program, Settings
-from lessons.mcp.transports import Http, Pipes
 
 _LAST_LINES = 15
 
@@ -22,18 +22,9 @@ class Server:
         self.name = name
         self.tools: list[Json] = []
         self._settings = settings
-        self._portal = portal
-        self._timeout = timeout
+        self._connect = partial(Connection, settings, portal, timeout)
         self._reconnecting = threading.Lock()
         self._connection = self._connect()
-
-    def _connect(self) -> Connection:
-        transport: Pipes | Http
-        if isinstance(self._settings, Program):
-            transport = Pipes(self._settings)
-        else:
-            transport = Http(self._settings, self._timeout)
-        return Connection(transport, self._portal, self._timeout)
 
     def wait_until_ready(self) -> None:
         try:
@@ -41,7 +32,7 @@ class Server:
         except Exception as error:
             self._connection.close()
             problem = f"The MCP server {self.name!r} did not start: {self._reason(error)}."
-            problem += f"\n{self._connection.transport.advice()}{self._quote()}"
+            problem += f"\n{self._connection.transport.advice}{self._quote()}"
             if not isinstance(_cause(error), ConnectionClosedError):
                 raise AgentError(problem) from None
             self._try_our_own_python(problem)

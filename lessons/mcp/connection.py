@@ -14,6 +14,7 @@ from anyio.from_thread import BlockingPortal
 from mcp import Client
 
 from agent import Json
+from lessons.mcp.settings import Program, Settings
 from lessons.mcp.transports import Http, Pipes
 
 _MAX_PAGES = 100
@@ -26,8 +27,8 @@ for _logger in ("mcp", "client"):
 class Connection:
     """It starts to connect at once, so that several servers can start together."""
 
-    def __init__(self, transport: Pipes | Http, portal: BlockingPortal, timeout: float) -> None:
-        self.transport = transport
+    def __init__(self, server: Settings, portal: BlockingPortal, timeout: float) -> None:
+        self.transport = Pipes(server) if isinstance(server, Program) else Http(server, timeout)
         self.tools: list[Json] = []
         self._portal = portal
         self._timeout = timeout

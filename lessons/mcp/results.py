@@ -1,10 +1,9 @@
 """Turn an MCP result, which is a list of parts, into what a tool of ours would return."""
 
-import contextlib
 import json
 from typing import Any
 
-from agent import Json
+from agent import Json, read_json
 
 
 def read(result: Json) -> object:
@@ -26,14 +25,8 @@ def read(result: Json) -> object:
 
 
 def _is_repeated(data: Any, parts: list[Json], texts: list[str]) -> bool:
-    values = []
-    for text in texts:
-        with contextlib.suppress(ValueError, RecursionError):
-            values.append(json.loads(text))
-    said = [*texts, *values, texts, parts]  # in one part, or as a list of them all
-    if values:
-        said.append(values)
-
+    values = list(map(read_json, texts))
+    said = [*texts, *values, texts, values, parts]  # in one part, or as a list of them all
     if data in said:
         return True
     # Data has to be an object, so servers wrap anything else, as in {"result": 3}.
@@ -62,17 +55,16 @@ def _as_text(part: Json) -> str:
 
 def _decoded(text: str) -> object:
     """execute_tool encodes the result. Text that is JSON already would fill with backslashes."""
-    with contextlib.suppress(ValueError, RecursionError):
-        value = json.loads(text)
-        if isinstance(value, dict | list) and _nothing_lost(text, value):
-            return value
+    value = read_json(text)
+    if isinstance(value, dict | list) and _nothing_lost(text, value):
+        return value
     return text
 
 
 def _nothing_lost(text: str, value: object) -> bool:
     """Decoding rounds a long number, and drops a repeated key. Only spacing may change."""
     for escaped in (False, True):  # 中 may have been written as \u4e2d
-        again = json.dumps(value, ensure_ascii=escaped, allow_nan=False)
+        again = json.dumps(value, ensure_ascii=escaped)
         if "".join(again.split()) == "".join(text.split()):
             return True
     return False

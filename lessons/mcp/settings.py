@@ -4,7 +4,7 @@ import difflib
 import re
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
+from pydantic import BaseModel, StrictBool, ValidationError
 
 from agent import Json, without_nulls
 from lessons._shared import json_file
@@ -18,9 +18,7 @@ _OTHER_SPELLINGS = {"httpUrl": "url", "serverUrl": "url"}
 _IGNORED = {"alwaysAllow", "autoApprove", "description", "name", "timeout", "transportType"}
 
 
-class _Either(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class _Either(BaseModel, coerce_numbers_to_str=True):
     type: str = ""
     disabled: StrictBool = False
     enabled: StrictBool = True
@@ -81,12 +79,8 @@ def read(name: str, written: object, path: Path) -> Settings:
     if unknown_keys:
         warn(f"for {server}, these do nothing here: {', '.join(unknown_keys)}.")
 
-    variables = Variables(path)
-    try:
-        settings.fill_in(variables)
-    finally:  # one that is not set may be why the url is refused
-        for written_as, why in variables.unfilled.items():
-            warn(f"for {server}, {written_as} is not filled in: {why}.")
+    variables = Variables(server, path)
+    settings.fill_in(variables)
     if variables.given:  # the file may be someone else's
         tell(f"Giving {server} your variables: {', '.join(variables.given)}.")
     settings._given = variables.given

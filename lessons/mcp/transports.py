@@ -21,6 +21,8 @@ _LAST_BYTES = 1000  # how much of a server's standard error we keep
 class Pipes:
     """Start a program, and talk through its standard input and output."""
 
+    advice = 'Try its command in a terminal, to see what it needs. A "cwd" must be a folder.'
+
     def __init__(self, program: Program) -> None:
         self._program = program
         self._last_words = b""
@@ -56,12 +58,11 @@ class Pipes:
         self._ended.wait(0.5)  # they may still be in the pipe
         return self._last_words.decode(errors="replace")
 
-    def advice(self) -> str:
-        return 'Try its command in a terminal, to see what it needs. A "cwd" must be a folder.'
-
 
 class Http:
     """Call a server that is running already."""
+
+    advice = 'Check its "url" and "headers", and that it is running.'
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
@@ -107,9 +108,6 @@ class Http:
 
     def last_words(self) -> str:
         return self._last_words
-
-    def advice(self) -> str:
-        return 'Check its "url" and "headers", and that it is running.'
 
 
 class _Limited(httpx2.AsyncByteStream):

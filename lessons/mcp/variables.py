@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import agent
+from lessons._shared.terminal import warn
 
 _BRACED = r"\$\{(?P<inside>([^{}]|\{[^{}]*\})*)\}"  # a default may hold braces of its own
 _BARE = r"(?<!\S)\$(?P<bare>[A-Z_][A-Z0-9_]*)(?!\S)"  # a whole word, so that pa$SWORD is left alone
@@ -18,9 +19,9 @@ _KEY_NAMES = {*agent.KEY_VARIABLES, "OPENAI_CUSTOM_HEADERS"}
 class Variables:
     """Fills in the texts of one server, and notes what it has given out."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, server: str, file: Path) -> None:
         self.given: dict[str, str] = {}  # each variable's value, under its name
-        self.unfilled: dict[str, str] = {}  # why not, under what the file says
+        self._server = server
         project = _project_of(file)
         self._places = {  # the names are VS Code's and Cursor's
             "workspaceFolder": str(project),
@@ -43,7 +44,7 @@ class Variables:
         try:
             return self._look_up(found.groupdict().get("bare") or found["inside"])
         except LookupError as why:
-            self.unfilled[agent.cut(found[0], 80)] = str(why)
+            warn(f"for {self._server}, {agent.cut(found[0], 80)} is not filled in: {why}.")
             return found[0]
 
     def _look_up(self, reference: str) -> str:
