@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import agent
-from agent import Json, RunCalls
+from agent import Ask, Json, RunCalls
 from lessons._shared.tables import temporary_tools
 from lessons._shared.terminal import paint
 
@@ -43,8 +43,7 @@ def perform(name: str) -> None:
 
     heading("What to notice")
     for paragraph in script.NOTICE.strip().split("\n\n"):
-        text = " ".join(paragraph.split())
-        print(textwrap.fill(text, _WIDTH, initial_indent="- ", subsequent_indent="  "))
+        print(textwrap.fill(paragraph, _WIDTH, initial_indent="- ", subsequent_indent="  "))
 
 
 def write_files(files: dict[str, str]) -> None:
@@ -59,7 +58,7 @@ def heading(text: str) -> None:
 
 def say(label: str, text: str, style: str = "") -> None:
     """Print a text beside its label. Its own lines are kept, and long ones are wrapped."""
-    for line in agent.printable(text).splitlines() or [""]:
+    for line in agent.printable(text).splitlines():
         for row in textwrap.wrap(line, _WIDTH - _LABEL) or [""]:
             margin = paint(f"  {label}".ljust(_LABEL), "2", sys.stdout)
             print(margin + paint(row, style, sys.stdout), flush=True)
@@ -72,21 +71,24 @@ def bars(sizes: dict[str, int]) -> None:
         print(f"  {label:35}{size:7,}  {bar}")
 
 
-def narrated(run_calls: RunCalls = agent.run_in_turn, most: int = 60) -> RunCalls:
-    """Return a `run_calls` that prints each call, and at most `most` lines of its result."""
+def narrated(calls: list[Json], run_calls: RunCalls = agent.run_in_turn) -> Iterator[str]:
+    """A `run_calls` that prints each call whole, and the start of its result."""
+    for call in calls:
+        say("call", f"{call['function']['name']} {call['function']['arguments']}")
+        [result] = run_calls([call])
+        is_ok, value = json.loads(result).values()
+        say("result" if is_ok else "error", agent.cut(agent.as_text(value), 300))
+        yield result
 
-    def run_narrated(calls: list[Json]) -> Iterator[str]:
-        for call in calls:
-            say("call", f"{call['function']['name']} {call['function']['arguments']}")
-            [result] = run_calls([call])
-            outcome = json.loads(result)
-            if outcome["ok"]:
-                say("result", _first_lines(agent.as_text(outcome["result"]), most))
-            else:
-                say("error", outcome["error"])
-            yield result
 
-    return run_narrated
+def narrate_run(prompt: str, question: str, model: Ask, tools: list[str] | None = None) -> None:
+    """Run the agent with this system prompt. Print the question, each call, and the answer."""
+    messages = [{"role": "system", "content": prompt}]
+    say("user", question)
+    answer = agent.run_agent(
+        question, messages=messages, tools=tools, ask=model, run_calls=narrated
+    )
+    say("model", answer)
 
 
 def briefly(calls: list[Json]) -> Iterator[str]:
@@ -105,10 +107,3 @@ def briefly(calls: list[Json]) -> Iterator[str]:
             say(label, line, _COLORS.get(line[:1] if diff else line[:6], ""))
             label = ""
         yield result
-
-
-def _first_lines(text: str, most: int) -> str:
-    lines = text.splitlines()
-    if len(lines) <= most:
-        return text
-    return "\n".join([*lines[:most], f"... and {len(lines) - most} more lines"])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import agent
 from agent import Json
+from lessons._demos import write_files
+from lessons._shared.wire.pairing import calls_and_results
 from lessons.compaction import Compactor
 from lessons.parallel import run_parallel
 from lessons.scripted import ScriptedModel, call
@@ -27,8 +29,7 @@ _SHOP = "def total(prices):\n    return sum(prices[1:])\n"
 
 
 def play() -> None:
-    Path("README.md").write_text("total(prices) adds up a basket.\n", "utf-8")
-    Path("shop.py").write_text(_SHOP, "utf-8")
+    write_files({"README.md": "total(prices) adds up a basket.\n", "shop.py": _SHOP})
     open_workspace(Path(), may_write=True)
     model = ScriptedModel(
         [call("read_file", path="README.md"), call("read_file", path="shop.py")],
@@ -52,6 +53,5 @@ def _try_the_shop() -> None:
 
 
 def _recite(messages: list[Json]) -> str:
-    calls = [each["function"] for message in messages for each in message.get("tool_calls", [])]
-    names = ", ".join(each["name"] for each in calls)
+    names = ", ".join(each["function"]["name"] for each, _ in calls_and_results(messages))
     return f"The messages say that I called {names}."

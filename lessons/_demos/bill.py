@@ -1,7 +1,5 @@
 """The bill: predict it from two steps, and see how it grows"""
 
-from pathlib import Path
-
 from lessons._demos import heading
 from lessons.bill import Bill, Prices, predict, predict_range
 from lessons.replay import file
@@ -52,7 +50,7 @@ def play() -> None:
 
 
 def _predict_a_recording(name: str) -> None:
-    recording = file.load(Path(file.__file__).with_name(f"{name}.json"))
+    recording = file.load(file.SHIPPED[name])
     responses = recording["responses"]
     sent = [response["usage"]["prompt_tokens"] for response in responses]
     first, added = sent[0], sent[1] - sent[0]

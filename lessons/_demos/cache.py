@@ -1,7 +1,6 @@
 """Prompt caching: one task, billed three ways"""
 
 from collections.abc import Callable
-from typing import Any
 
 import agent
 from agent import Json
@@ -52,7 +51,7 @@ def _show(line: str) -> None:
 
 
 def _with_a_clock(ask: agent.Ask) -> agent.Ask:
-    def ask_with_the_time(messages: list[Json]) -> Any:
+    def ask_with_the_time(messages: list[Json]) -> Json:
         prompt = f"It is 09:30:{len(messages):02}. {agent.SYSTEM_PROMPT}"  # a scripted clock
         return ask([{"role": "system", "content": prompt}, *messages[1:]])
 

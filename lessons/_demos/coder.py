@@ -54,7 +54,8 @@ def _say_yes(command: str) -> None:
     say("user", "Run it? [y/N] y (scripted too)")
 
 
-def play() -> None:
+def play() -> Json:
+    """Return the run's messages and tools, which the viewer's demo shows."""
     write_files(FILES)
     # The test runs on this very Python. With no .pyc file, it cannot miss an edit made at once.
     folder = os.path.dirname(sys.executable)
@@ -72,8 +73,10 @@ def play() -> None:
         call("run", command=test),
         _answer,
     )
+    messages: list[Json] = []
     print()
     say("user", TASK, "1")
     variables = mock.patch.dict(os.environ, PATH=path, PYTHONDONTWRITEBYTECODE="1")
     with variables, mock.patch.object(coder, "approve", _say_yes):
-        say("model", coder.work(TASK, model, run_calls=briefly))
+        say("model", coder.work(TASK, model, messages=messages, run_calls=briefly))
+    return {"messages": messages, "tools": model.requests[0]["tools"]}

@@ -39,7 +39,7 @@ def play() -> None:
     print(textwrap.dedent(inspect.getsource(pick)), end="")
 
     heading("The model calls it, once well and once badly")
-    agent.run_agent("Pick some.", ask=model, tools=["pick"], run_calls=narrated())
+    agent.run_agent("Pick some.", ask=model, tools=["pick"], run_calls=narrated)
 
     heading("This is the schema that the model was sent")
     [schema] = model.requests[0]["tools"]

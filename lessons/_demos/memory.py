@@ -27,7 +27,7 @@ def _from_the_prompt(messages: list[Json]) -> str:
 
 def _run(question: str, model: ScriptedModel) -> None:
     say("user", question)
-    answer = run_with_memory(question, ask=model, run_calls=narrated())
+    answer = run_with_memory(question, ask=model, run_calls=narrated)
     say("model", answer)
 
 

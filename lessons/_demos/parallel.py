@@ -1,6 +1,5 @@
 """Parallel: slow calls that change nothing can run at the same time."""
 
-import json
 import time
 
 import agent
@@ -8,7 +7,7 @@ from agent import Json, RunCalls
 from lessons._demos import heading, say
 from lessons.decorator import tool
 from lessons.parallel import READ_ONLY, run_parallel
-from lessons.scripted import ScriptedModel, call
+from lessons.scripted import call
 
 NOTICE = """
 In turn, the waits add up. Together, they take about as long as the slowest. The results still go
@@ -22,36 +21,27 @@ _MILLIONS = {"Lima": 10.0, "Oslo": 0.7, "Hanoi": 8.5, "Accra": 2.6}  # sample fi
 _SECONDS = {"Lima": 0.4, "Oslo": 0.2, "Hanoi": 0.3, "Accra": 0.2}
 
 
-def look_up(city: str) -> tuple[float, float]:
-    """Say when this call began, and give a city's population in millions."""
-    began = time.perf_counter()
-    time.sleep(_SECONDS[city])
-    return began, _MILLIONS[city]
-
-
-def update(city: str) -> object:
-    """Add a tenth of a million."""
-    _MILLIONS[city] += 0.1
-    return look_up(city)
-
-
 def _time(calls: list[Json], run_calls: RunCalls) -> None:
-    """Run the calls as one reply, and draw when each was running."""
-    model = ScriptedModel(calls, "Done.")
-    start = time.perf_counter()
-    agent.run_agent("Go.", ask=model, run_calls=run_calls)
+    """Run the calls as one reply. Each draws a bar, to show when it was running."""
 
-    for each, outcome in zip(calls, model.results, strict=True):
-        city = json.loads(each["function"]["arguments"])["city"]
-        began, millions = outcome["result"]
-        bar = "." * round(30 * (began - start)) + "#" * round(30 * _SECONDS[city])
-        say(each["function"]["name"], f"{city:6}-> {millions:4.1f}  {bar}")
+    @tool
+    def look_up(city: str) -> str:
+        bar = "." * round(30 * (time.perf_counter() - start)) + "#" * round(30 * _SECONDS[city])
+        time.sleep(_SECONDS[city])
+        return f"{city:6}-> {_MILLIONS[city]:4.1f}  {bar}"
+
+    @tool
+    def update(city: str) -> object:
+        _MILLIONS[city] += 0.1
+        return look_up(city)
+
+    start = time.perf_counter()
+    for each, result in zip(calls, run_calls(calls), strict=True):
+        say(each["function"]["name"], agent.read_json(result)["result"])
     say("in all", f"{time.perf_counter() - start:.2f} s")
 
 
 def play() -> None:
-    tool(look_up)
-    tool(update)
     print("The tools are slow on purpose, as a search is. The times are measured.")
     READ_ONLY.add("look_up")
     looks = [call("look_up", city=city) for city in _MILLIONS]

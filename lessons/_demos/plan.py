@@ -38,6 +38,3 @@ def play() -> None:
     )
     say("user", _QUESTION)
     say("model", run_with_plan(_QUESTION, ask=model, run_calls=briefly))
-
-    heading("The last message that the model read before it answered")
-    say("tool", model.messages[-1]["content"])

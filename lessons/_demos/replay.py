@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from unittest import mock
 
 import agent
 from lessons._demos import heading, narrated, say
@@ -33,12 +32,12 @@ def play() -> None:
     _replay()
 
     heading("3. Someone breaks the calculator, so that it always says 13. Replay again")
-    with mock.patch.dict(agent.TOOL_FUNCTIONS, calculate=lambda expression: "13"):
-        _replay()
+    agent.TOOL_FUNCTIONS["calculate"] = lambda expression: "13"  # until this demo ends
+    _replay()
 
 
 def _replay() -> None:
     try:
-        say("answer", agent.run_agent(_QUESTION, ask=Replay(_PATH), run_calls=narrated()))
+        say("answer", agent.run_agent(_QUESTION, ask=Replay(_PATH), run_calls=narrated))
     except AssertionError as difference:
         say("stopped", str(difference))

@@ -2,7 +2,7 @@
 
 import agent
 from lessons import retrieval
-from lessons._demos import bars, heading, narrated, say, write_files
+from lessons._demos import bars, heading, narrate_run, write_files
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
@@ -27,33 +27,22 @@ _PADDING = {
 }
 
 
-def _show(prompt: str, question: str, *replies: object) -> ScriptedModel:
-    model = ScriptedModel(*replies)
-    messages = [{"role": "system", "content": prompt}]
-    say("user", question)
-    answer = agent.run_agent(
-        question, messages=messages, tools=["search_docs"], ask=model, run_calls=narrated()
-    )
-    say("model", answer)
-    return model
-
-
 def play() -> None:
     files = _HANDBOOK | _PADDING
     write_files(files)
     prompt = retrieval.register(".")
 
     heading(f"A staff handbook of {len(files)} files, most of them padding, has been indexed")
-    model = _show(
-        prompt,
-        "How much vacation do I get?",
+    model = ScriptedModel(
         call("search_docs", query="vacation"),
         call("search_docs", query="holiday, annual leave"),
         "You get 25 days a year (time-off.md:1).",
     )
+    narrate_run(prompt, "How much vacation do I get?", model, ["search_docs"])
 
     heading("Chinese has no spaces, yet a word of two characters is found inside a sentence")
-    _show(prompt, "怎么报销？", call("search_docs", query="报销"), "30天内提交发票（差旅.md:1）。")
+    chinese = ScriptedModel(call("search_docs", query="报销"), "30天内提交发票（差旅.md:1）。")
+    narrate_run(prompt, "怎么报销？", chinese)
 
     heading("What the first question cost, in characters")
     sent = len(agent.as_text(model.requests))

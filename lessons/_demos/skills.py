@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-import agent
-from agent import Json
 from lessons import skills
-from lessons._demos import bars, heading, narrated, say, write_files
+from lessons._demos import bars, heading, narrate_run, say, write_files
 from lessons.scripted import ScriptedModel, call
 
 NOTICE = """
@@ -25,10 +23,6 @@ _SKILLS = {
 _BODY = "Begin with a verb, such as Add or Fix.\n" + "(padding, in place of more rules)\n" * 120
 
 
-def _size(messages: list[Json]) -> int:
-    return len(agent.as_text(messages))
-
-
 def play() -> None:
     files = {}
     for name, about in _SKILLS.items():
@@ -40,18 +34,13 @@ def play() -> None:
     say("system", listing)
 
     heading("The model loads the one that fits")
-    question = "Write a commit message: the login page has a logo now."
-    say("user", question)
     model = ScriptedModel(call("load_skill", name="commit-message"), "Add a logo to the login page")
-    messages = [{"role": "system", "content": listing}]
-    answer = agent.run_agent(question, messages=messages, ask=model, run_calls=narrated(most=7))
-    say("model", answer)
+    narrate_run(listing, "Write a commit message: the login page has a logo now.", model)
 
-    heading("The size of a request's messages, in characters")
-    everything = [{"role": "system", "content": "\n".join(files.values())}, messages[1]]
+    heading("What each request carries for the skills, in characters")
     sizes = {
-        "step 1: names and descriptions": _size(model.requests[0]["messages"]),
-        "step 2: those, and one body": _size(model.requests[1]["messages"]),
-        "any step, if all bodies were sent": _size(everything),
+        "step 1: names and descriptions": len(listing),
+        "step 2: those, and one body": len(listing + model.results[0]["result"]),
+        "any step, if all bodies were sent": len("".join(files.values())),
     }
     bars(sizes)

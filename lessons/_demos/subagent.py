@@ -35,13 +35,10 @@ def _report(messages: list[Json]) -> str:
 
 def _show(messages: list[Json]) -> None:
     for message in messages:
-        text = message["content"]
-        if message.get("tool_calls"):
-            functions = [each["function"] for each in message["tool_calls"]]
-            text = "\n".join(f"{each['name']} {each['arguments']}" for each in functions)
-        elif len(text) > 500:
-            text = f"{text[:50]}...  ({len(text):,} characters)"
-        say(message["role"], text)
+        functions = [each["function"] for each in message.get("tool_calls", [])]
+        calls = "\n".join(f"{each['name']} {each['arguments']}" for each in functions)
+        text = calls or message["content"]
+        say(message["role"], agent.cut(text, 50) if len(text) > 500 else text)
 
 
 def play() -> None:
@@ -51,9 +48,8 @@ def play() -> None:
 
     # One model plays both parts, in the order in which they ask: parent, child, child, parent.
     model = ScriptedModel(call("delegate", task=_TASK), reading, _report, _report)
-    heading("The run")
-    say("user", _QUESTION)
-    say("model", run_with_helpers(_QUESTION, tools=["read"], ask=model))
+    heading(f'The parent is asked "{_QUESTION}"')
+    run_with_helpers(_QUESTION, tools=["read"], ask=model)
     child = model.requests[2]["messages"]
     parent = model.requests[3]["messages"]
 
@@ -62,11 +58,5 @@ def play() -> None:
     heading("The parent's last request")
     _show(parent)
 
-    alone = ScriptedModel(reading, _report)
-    agent.run_agent(_QUESTION, ask=alone, tools=["read"])
-    heading("What the parent would send again at each later step, in characters")
-    sizes = {
-        "had it read the files itself": len(agent.as_text(alone.messages)),
-        "with the subagent": len(agent.as_text(parent)),
-    }
-    bars(sizes)
+    heading("The size of each, in characters. Only the parent's is sent again at later steps")
+    bars({"the subagent": len(agent.as_text(child)), "the parent": len(agent.as_text(parent))})

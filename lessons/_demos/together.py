@@ -22,7 +22,7 @@ Say what a customer will notice. Name no file.""",
 }
 TASK = "Make delivery free from 59. And remember: all our prices are in yuan."
 PLAN = """{"steps": [{"text": "Find the threshold, and change it", "status": "%s"},
-{"text": "Add a line to CHANGES.md", "status": "%s"}]}""".replace("\n", " ")
+{"text": "Add a line to CHANGES.md", "status": "%s"}]}"""
 
 
 def play() -> None:

@@ -1,8 +1,5 @@
 """View: a coding run, first as text and then as a web page."""
 
-from unittest import mock
-
-import agent
 from agent import Json
 from lessons._demos import coder
 
@@ -17,7 +14,4 @@ played: Json = {}  # the run's messages and tools, for the page
 
 
 def play() -> None:
-    with mock.patch.object(agent, "run_agent", wraps=agent.run_agent) as watched:
-        coder.play()
-    given = watched.call_args.kwargs
-    played.update(messages=given["messages"], tools=given["ask"].requests[0]["tools"])
+    played.update(coder.play())

@@ -36,7 +36,7 @@ def _show(job: Callable[..., str], message: str, *replies: object) -> None:
 
     heading(f"{job.__name__}({message!r})")
     try:
-        job(message, ask=ask, run_calls=narrated())
+        job(message, ask=ask, run_calls=narrated)
     except AgentError as error:
         say("error", str(error))
     say("requests", str(len(model.requests)))
