@@ -768,8 +768,8 @@ def read_env_file(path: Path, interpolate: bool) -> Json:
             raise AgentError(f"{name} is set twice in {path}. Keep one provider's lines.", 2)
 
     saved = dotenv.dotenv_values(path, interpolate=interpolate)
-    settings = saved | os.environ
-    goes_to_openai = settings.get("OPENAI_API_KEY") and not settings.get("OPENAI_BASE_URL")
+    is_set = {name for name in PROVIDER_VARIABLES if saved.get(name) or setting(name)}
+    goes_to_openai = "OPENAI_API_KEY" in is_set and "OPENAI_BASE_URL" not in is_set
     if goes_to_openai and re.search(r"(?i)\b(openai\w*(base|url)|base_url).*\w[.:]\S", text):
         raise AgentError(f"In {path}, write the base URL as OPENAI_BASE_URL=https://...", 2)
     return {name: value for name, value in saved.items() if value}

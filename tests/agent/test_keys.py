@@ -191,3 +191,9 @@ def test_your_own_files_headers_do_not_go_to_the_folders_server(beside):
     beside.write_text("OPENAI_ORG_ID=mine")
     Path(".env").write_text(lines(URL, KEY))
     assert chosen() == (URL, KEY) and "OPENAI_ORG_ID" not in os.environ
+
+
+def test_an_empty_variable_in_the_shell_counts_as_unset(beside):
+    os.environ.update(OPENAI_BASE_URL="", OPENAI_API_KEY="")
+    beside.write_text(lines(URL, KEY))
+    assert chosen() == (URL, KEY)

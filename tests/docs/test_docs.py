@@ -39,7 +39,9 @@ def test_agent_py_is_written_to_be_read_to_its_end():
     assert "LLM" in source and "function calling" in source
 
 
-@pytest.mark.parametrize("lesson", ["assistant", "check", "puppet", "replay", "evals", "cache", "view"])
+@pytest.mark.parametrize(
+    "lesson", ["assistant", "check", "puppet", "replay", "evals", "cache", "view"]
+)
 def test_every_flag_is_in_a_reference(run, lesson):
     flags = set(re.findall(r"--[a-z-]+", run("--help", lesson=lesson).stdout)) - {"--help"}
     references = "".join(read(page) for page in PROJECT.glob("docs/**/*.md"))
