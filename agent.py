@@ -327,8 +327,7 @@ def run_agent(
     tokens: list[int] = []
     for step in range(1, max_steps + 1):
         # Every step sends the whole list again, so every step costs more than the last.
-        size = f"{len(messages)} messages, {len(as_text(messages))} characters"
-        trace(f"Step {step}/{max_steps}: sending {size}", messages, already_sent)
+        trace(f"Step {step}/{max_steps}: sending {size_of(messages)}", messages, already_sent)
         already_sent = len(messages)
         response = as_dict(ask(messages))
         cost = count_tokens(response, tokens)
@@ -797,6 +796,12 @@ def trace(title: str, items: Iterable[object] = (), new_from: float = math.inf) 
             mark = "+" if index >= new_from else " "
             lines.append(f"  {mark} {as_text(item)}".replace("\n", "\n    "))
         log.info(printable("\n".join(lines)), stacklevel=2)  # with the caller's line number
+
+
+def size_of(messages: list[Json]) -> str:
+    if not log.isEnabledFor(logging.INFO):  # with no trace, spare the work of measuring
+        return ""
+    return f"{len(messages)} messages, {len(as_text(messages))} characters"
 
 
 def count_tokens(response: Any, tokens: list[int]) -> str:
