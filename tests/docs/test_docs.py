@@ -61,8 +61,9 @@ def test_links_lead_somewhere(path):
     for file, anchor in links:
         if file.startswith("https://"):
             continue
-        target = read(path.parent / file if file else path)
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.lower()
+        target = path.parent / file if file else path
+        assert target.is_file()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in read(target).lower()
 
 
 @pytest.mark.parametrize("english, chinese", TRANSLATED.items())
