@@ -6,6 +6,31 @@ Try:     python -m lessons.coder --demo        (no key)
          python -m lessons.coder "Make the tests pass"        (edits this folder)
 Watch:   the second edit. The model learns that it is needed only by running the test.
 
+In short, with no guards. `tool` offers a function to the model, by adding it to agent.py's
+TOOL_SCHEMAS and TOOL_FUNCTIONS (its two tables). run_agent is the loop that you saw in first.py.
+
+    import subprocess
+    from pathlib import Path
+
+    import agent
+    from lessons.decorator import tool
+
+    @tool
+    def edit(path: str, old: str, new: str) -> str:
+        "Replace old with new."
+        Path(path).write_text(Path(path).read_text().replace(old, new))
+        return "Edited."
+
+    @tool
+    def run(command: str) -> str:
+        "Run a shell command."
+        return subprocess.getoutput(command) if input(f"{command}? ") == "y" else "Declined."
+
+    print(agent.run_agent("Make the tests pass", tools=["edit", "run"]))
+
+The real tools below add the guards that they import from _shared/safety. `ask` is the function
+that sends the messages to a model, as in: work("Make the tests pass", agent.connect())
+
 A tool that raises does not end the run: the loop sends the error to the model, as a result. So
 each error below is a prompt too, and says what to do next.
 

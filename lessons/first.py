@@ -55,8 +55,9 @@ def run(question: str) -> None:
     for _ in range(8):  # a cap, or a confused model could go on forever
         response = client.chat.completions.create(model=model, messages=messages, tools=[TOOL])
         reply: Any = response.choices[0].message  # there is just one choice
-        finished = response.choices[0].finish_reason in ("stop", "tool_calls")
-        if not finished or not (reply.tool_calls or (reply.content or "").strip()):
+        finished = response.choices[0].finish_reason in ("stop", "tool_calls")  # not "length"
+        is_empty = not reply.tool_calls and not (reply.content or "").strip()
+        if is_empty or not finished:
             sys.exit("The reply was truncated or empty, so it is no answer.")
         messages.append(reply.to_dict())  # the model forgets, so we send the whole list each time
         if not reply.tool_calls:  # no calls: this is the answer
@@ -79,5 +80,5 @@ if __name__ == "__main__":
     for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL"):
         if not re.fullmatch(r"[!-~]+", os.getenv(name, "")):  # one word, in ASCII
             sys.exit(f"Set {name} in the shell (docs/first-run.md), or use lessons.puppet.")
-    os.environ["no_proxy"] = f"localhost,127.0.0.1,{os.getenv('no_proxy', '')}"  # for Ollama
+    os.environ["no_proxy"] = f"localhost,127.0.0.1,{os.getenv('no_proxy', '')}"  # no local proxy
     run(question)

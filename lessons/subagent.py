@@ -56,8 +56,8 @@ _SUBAGENT_PROMPT = (
 _MOST_SUBAGENTS = 5  # each of them can spend as much as its parent
 _LONGEST_REPORT = 4000
 
-# The options of each subagent that may still be started. A ContextVar is a global variable of which
-# each thread has its own value, so two users of one server never get each other's.
+# Five tickets, each with the options for one subagent. A ContextVar is a global variable of which
+# each thread has its own value, so two users of one web server never spend each other's tickets.
 _left: ContextVar[list[dict[str, Any]]] = ContextVar("left")
 
 

@@ -8,12 +8,13 @@ Try:     python -m lessons.together --demo        (no key)
          python -m lessons.together --skills .claude/skills "Write the release notes"
 Watch:   `work` below. The loop has not changed since agent.py, and knows of none of the five.
 
-Copy this file to start a project of your own. Other pages join in one of three ways:
+Copy this file to start a project of your own. In `work`, other pages join in one of three ways.
+`ask` sends the messages to the model, and `run_calls` runs the calls in its reply.
 
     tools and a paragraph     from lessons import retrieval
                               paragraphs.append(retrieval.register(Path("docs")))
     a wrapper around `ask`    from lessons.bill import Bill, Prices
-                              ask = Bill(ask, Prices(1, 0.1, 4), limit=0.5)
+                              ask = Bill(ask, Prices(fresh=1, cached=0.1, output=4), limit=0.5)
     another `run_calls`       from lessons.parallel import run_parallel
                               work(task, ask, run_calls=run_parallel)
 

@@ -5,6 +5,7 @@
 
 It needs the openai library, and the variables OPENAI_BASE_URL, OPENAI_MODEL and, unless the server
 is local, OPENAI_API_KEY. A number in a comment is the stage that asks for that part.
+The heart of it is `work`, `execute` and `schema`. `ask` already streams, which comes in chapter 5.
 
 Left out: undo, saving a chat, and a sandbox. A COMMAND THAT YOU APPROVE IS NOT CONFINED: it can
 read .env, and it can use the network. A password in an ordinary file can reach the model too.
@@ -107,7 +108,7 @@ def execute(function: Json, tools: list[Tool]) -> str:
     name, text = function["name"], function["arguments"]
     show(f"> {name} {text[:200]}")  # (5.5)
     try:
-        arguments = {**json.loads(text)}
+        arguments = {**json.loads(text)}  # ** raises unless it is a dict
     except (ValueError, TypeError) as error:
         # This dict is in `messages`. Change it there, as some servers refuse to read broken JSON.
         function["arguments"] = "{}"
@@ -287,6 +288,8 @@ def system_message() -> Json:
 def remember(fact: str) -> str:
     """Save one short fact for later runs, such as a preference of the user's."""
     earlier = load("MEMORY.md") if (PROJECT / "MEMORY.md").exists() else ""
+    if earlier and not earlier.endswith("\n"):
+        earlier += "\n"
     save("MEMORY.md", f"{earlier}- {fact}\n")
     show(f"Added to MEMORY.md: {fact}")  # all of it, since a web page may have dictated it
     return "Saved."
@@ -303,6 +306,7 @@ def cut(result: str) -> str:
 def make_room(messages: list[Json]) -> None:
     """Keep the messages within the context window. The user's words and the newest step stay."""
     while len(json.dumps(messages, ensure_ascii=False)) > MAX_MESSAGES:
+        # The newest step starts at the last message that is not a result.
         newest = max(n for n, each in enumerate(messages) if each["role"] != "tool")
         older = [each for each in messages[:newest] if each["content"] != REMOVED]
         results = [each for each in older if each["role"] == "tool"]
@@ -327,6 +331,7 @@ def remove_reply(messages: list[Json], reply: Json) -> None:
 
 def delegate(task: str) -> str:
     """Have a subagent look into something, and get its answer. It knows only the task."""
+    task = f"{task}\n\nYou can only look, and cannot edit or run. Report what you find."
     messages = [system_message(), {"role": "user", "content": task}]
     return work(messages, [calculate, read, search, fetch])
 
