@@ -29,7 +29,7 @@ def test_the_librarys_reply_taken_for_a_dict(use, warm):
 
 
 def test_a_misspelled_field_of_the_reply_is_only_a_crash(warm):
-    path = write({"not reply.tool_calls:": "not reply.toolcalls"}, FIRST)
+    path = write({"not reply.tool_calls:": "not reply.toolcalls:"}, FIRST)
     assert re.fullmatch(r"That is a crash.* line \d+ of my_agent.py\.", advice(path))
 
 
