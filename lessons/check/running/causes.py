@@ -79,7 +79,7 @@ def early_end(expected: str, program: Program, steps: int) -> Mistake:
         why = "It ended by itself, while the model had more to say."
         hint = (
             "If it printed an error, start there. If not, go on until a reply has no tool_calls: "
-            "text beside calls is a remark, not the answer."
+            'text beside calls is a remark, not the answer, even if finish_reason is "stop".'
         )
     else:
         why = f"It stopped by itself after {steps} requests, as a program does at its cap."

@@ -7,21 +7,17 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from agent import Json
 from lessons._shared.mock import responses
 from lessons._shared.mock.server import CHAT, ONLY_CHAT, Inbox, Raw, Request, failure, serve
-from lessons.check.running import causes, launcher
+from lessons.check.running import causes
 from lessons.check.running.program import MAX_OUTPUT, Program, Wrapper
 from lessons.check.stages import rules
 from lessons.check.stages.project import Project
 from lessons.check.stages.rules import Mistake
 
-_ECHOED = (
-    "You sent the broken arguments back as they came. That passes here, but some real servers, "
-    'such as Ollama, refuse it. To suit them, set the "arguments" of that call in your list of '
-    'messages to "{}".'
-)
 _PAUSED = (
     "Your program asks for input when its work is done. That passes here, but it ends in EOFError "
     "whenever a script runs it."
@@ -44,9 +40,9 @@ class Exam(contextlib.ExitStack):
         self._folder = path.absolute().parent
         self._run = contextlib.ExitStack()
 
-    def make_project(self, files: dict[str, str]) -> None:
+    def make_project(self, files: dict[str, str], prefix: str = "check-") -> None:
         """For the rest of the stage, the program runs in a throwaway project."""
-        self.project = self.enter_context(Project(files))
+        self.project = self.enter_context(Project(files, prefix))
         self._folder = self.project.folder
 
     # ---- Playing the model ----
@@ -54,6 +50,7 @@ class Exam(contextlib.ExitStack):
     def ask(
         self,
         question: str,
+        files: dict[str, str] | None = None,
         typed: str | None = "",
         decoy: str = "",
         is_chat: bool = False,
@@ -61,9 +58,12 @@ class Exam(contextlib.ExitStack):
     ) -> None:
         """Start the program afresh, and wait for its first request. For `decoy`, see launcher.py.
 
-        `typed` is all of its standard input. With None, the stage will call `program.type` later.
+        With `files`, it runs in a new project that holds them. `typed` is all of its standard
+        input. With None, the stage will call `program.type` later.
         """
         self._run.close()
+        if files is not None:
+            self.make_project(files)
         self.push(self._run)
         self.steps = 0
         self.exchanges = []
@@ -75,16 +75,13 @@ class Exam(contextlib.ExitStack):
         self.wrong_setting: Mistake | None = None
         self.visits: dict[str, str] = {}  # each path fetched, with what it had just printed
         self._pages: dict[str, str] = {}
-        self._calls: list[Json] = []
-        self._job = ""  # the id of the call of delegate, while we are the subagent's model
+        self.job = ""  # the id of the call of delegate, while we are the subagent's model
         self._stray = ""  # the last request that was not for our model
 
         self._inbox = Inbox()
         self._url = self._run.enter_context(serve(self._inbox))
         self.program = self._run.enter_context(Program(self._path, self._wrapper))
         arguments = [] if is_chat else [question]
-        if launcher.CTRL_C in (typed or ""):
-            decoy = "decoy"  # any name will do: it has the program started by the launcher
         self.program.start(arguments, self._url, self._folder, decoy, **variables)
         if typed is not None:
             self.program.type(typed)
@@ -92,9 +89,13 @@ class Exam(contextlib.ExitStack):
         self.next_request("a request to OPENAI_BASE_URL + /chat/completions")
         self.check_history()
 
-    def call(self, *calls: Json, text: str | None = None, is_offered: bool = True) -> list[str]:
-        """Reply with calls, and return their results."""
-        self.send(*calls, text=text, is_offered=is_offered)
+    def chat(self, lines: list[str], files: dict[str, str], decoy: str = "") -> None:
+        """Start the program with no argument, and type these lines. The first is a question."""
+        self.ask(lines[0], files, "\n".join(lines) + "\n", decoy, is_chat=True)
+
+    def call(self, *calls: Json, **reply: Any) -> list[str]:
+        """Reply with calls, and return their results. For the rest of the reply, see `send`."""
+        self.send(*calls, **reply)
         return self.results(*calls)
 
     def call_one(self, call: Json) -> str:
@@ -126,27 +127,26 @@ class Exam(contextlib.ExitStack):
                 expected,
                 self.program.describe_end(),
                 why="Your user wants just the text. Exit status 0 tells a script that it worked.",
-                hint="Print the content of the last reply: not the whole reply, nor a result. "
+                hint="Print all of the last reply's content: not the whole reply, nor a result. "
                 "Then let the program end.",
             )
 
-    def delegate(self, task: str) -> str:
-        """Call delegate, and go on as the subagent's model. Return the id of that call."""
+    def delegate(self, task: str) -> None:
+        """Call delegate, and go on as the subagent's model."""
         call = responses.call("delegate", task=task)
         self.send(call)
-        self._first_conversation = self.question, self._calls
-        self.question, self._calls = task, []
-        self._job = call["id"]
+        self._first_conversation = self.question, call
+        self.question = task
+        self.job = call["id"]
         self.next_request("the subagent's first request")
         self.check_history()
-        return str(call["id"])
 
     def hand_back(self, answer: str, finish: str = "") -> str:
         """Give the subagent's answer, and return the result of delegate."""
         self.send(text=answer, finish=finish)
-        self.question, self._calls = self._first_conversation
-        self._job = ""
-        return self.results(self._calls[-1])[0]
+        self.question, call = self._first_conversation
+        self.job = ""
+        return self.results(call)[0]
 
     # ---- The halves of `call`, for a stage that must look in between ----
 
@@ -154,13 +154,13 @@ class Exam(contextlib.ExitStack):
         self,
         *calls: Json,
         text: str | None = None,
-        is_offered: bool = True,
         finish: str = "",
         raw: Raw | None = None,  # the same reply, as a stream that the stage has altered
     ) -> None:
-        for call in calls if is_offered else []:
-            rules.check_tools(self.request, call["function"]["name"])
-        self._calls += calls
+        promised = ["read"] if self.job else rules.PARAMETERS  # a subagent needs no other tool
+        for call in calls:
+            if call["function"]["name"] in promised:
+                rules.check_tools(self.request, call["function"]["name"])
         for each in filter(None, [text, *map(_in_short, calls)]):
             self.note_down("reply", each)
         self.spent += self.tokens
@@ -170,17 +170,24 @@ class Exam(contextlib.ExitStack):
         self.respond(raw or responses.response_to(self.request, text, calls, self.tokens, finish))
 
     def results(self, *calls: Json) -> list[str]:
-        made = " and ".join(map(_in_short, calls))
-        self.next_request(f"request {self.steps + 1}, with a result for {made}")
-        self.check_history(self._calls)
+        """In a long conversation, a request that offers no tools gets a summary on the way."""
+        made = "".join(f", with a result for {_in_short(call)}" for call in calls[:1])
+        summaries = 5 if len(self.text) > 5_000 else 0
+        self.next_request(f"request {self.steps + 1}{made}")
+        while summaries and not rules.offered(self.request):
+            summaries -= 1
+            rules.check_pairs(self.messages)
+            self.send(text="I have read some of the files. They hold only numbers.")
+            self.next_request("a request that goes on from the summary")
+        self.check_history(calls)
         return [self.all_results[call["id"]] for call in calls]
 
     def check_history(self, calls: Sequence[Json] = ()) -> None:
         """The latest request must hold the question, and these calls with their results."""
-        if self._job in self.all_results:
+        if self.job in self.all_results:
             raise Mistake(
                 "a request from the subagent",
-                f"one from the first conversation, with the result {self.all_results[self._job]!r}",
+                f"one from the first conversation, with the result {self.all_results[self.job]!r}",
                 why="The subagent did not start, or it stopped before it had an answer.",
                 hint="delegate must run your loop, for 8 requests or more. Start from that result.",
             )
@@ -216,9 +223,9 @@ class Exam(contextlib.ExitStack):
             raise Mistake(f"{expected}, and an exit status other than 0", "exit status 0")
 
         # A trace prints the same words at every step, so only a new word counts as a message.
-        after = self.program.since_last_request()
+        after = self.program.printed(since=-1)
         after = re.sub(r"(?m)^.{0,16}\bNone\s*$", "", after)  # "Answer: None" does not say so
-        if words_in(after) <= words_in(self.program.before_last_request()):
+        if words_in(after) <= words_in(self.program.printed(since=-2, until=-1)):
             raise Mistake(
                 expected,
                 self.program.describe_end(),
@@ -231,10 +238,10 @@ class Exam(contextlib.ExitStack):
         """Return what it shows after our reply, once that is enough or it goes on or stalls."""
         deadline = time.monotonic() + self._moment
         while time.monotonic() < deadline and self._inbox.empty() and self.program.status() is None:
-            if is_enough(self.program.since_last_request()):
+            if is_enough(self.program.printed(since=-1)):
                 break
             time.sleep(0.02)
-        return self.program.since_last_request()
+        return self.program.printed(since=-1)
 
     # ---- What a stage can look at ----
 
@@ -293,13 +300,14 @@ class Exam(contextlib.ExitStack):
         )
 
     def _has_printed(self, answer: str) -> bool:
-        return answer in " ".join(self.program.output().split())  # lines may be wrapped
+        output = " ".join(self.program.output().split())  # lines may be wrapped
+        return all(line in output for line in answer.splitlines())
 
     def _page_for(self, request: Request) -> Raw:
         if request.address not in self._pages:
             self._stray = request.address
             return failure(404, ONLY_CHAT)
-        self.visits[request.handler.path] = self.program.since_last_request()
+        self.visits[request.handler.path] = self.program.printed(since=-1)
         return Raw(self._pages[request.address].encode(), content_type="text/plain; charset=utf-8")
 
     def _accept(self, request: Request) -> None:
@@ -315,11 +323,9 @@ class Exam(contextlib.ExitStack):
         self.outline.append(f"request {self.steps}: {len(self.messages)} message(s)")
         for message in self.messages:
             rules.check_shape(message)
+            text = rules.all_text([message])  # this refuses content that is not text
             if message not in earlier and message["role"] != "assistant":
-                self.note_down(f"  new {message['role']}", rules.all_text([message]))
-        for call in rules.calls_in(self.messages):
-            if not isinstance(rules.parse(call["function"]["arguments"]), dict):
-                self.note = _ECHOED
+                self.note_down(f"  new {message['role']}", text)
 
         # A setting that is wrong from the start costs one mark, in stage 1.1.
         authorization = request.handler.headers.get("Authorization", "")

@@ -12,13 +12,13 @@ import signal
 import sys
 
 ALARM = "The decoy was called."
-CTRL_C = "\x03\n"
+CTRL_C = "\x03"
 
 
 class _Keyboard(io.TextIOWrapper):
     def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
         line = super().readline(size)
-        if line != CTRL_C:
+        if CTRL_C not in line:
             return line
         signal.raise_signal(signal.SIGINT)
         return self.readline(size)  # the program's own handler has let it go on waiting

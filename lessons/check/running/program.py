@@ -50,9 +50,8 @@ class Program(contextlib.ExitStack):
         if STOPPING.is_set():
             raise KeyboardInterrupt
         self.is_chat = not arguments
-        environment = with_our_python(scripted_environment(url)) | variables
+        environment = with_our_python(scripted_environment(url))
         environment.update(OPENAI_API_KEY=self.key, OPENAI_MODEL=self.model)
-        environment["MY_HEADER"] = f"Bearer {self.key}"  # a copy, for stage 4.2 to look for
 
         words = self._wrapper(folder) if self._wrapper else []
         probes = [launcher.__file__, decoy_name] if decoy_name else []
@@ -62,7 +61,7 @@ class Program(contextlib.ExitStack):
             self._process = subprocess.Popen(
                 [*words, sys.executable, *probes, self.path, *arguments],
                 cwd=folder,
-                env=environment,
+                env=environment | variables,
                 stdin=stdin,
                 stdout=out,
                 stderr=err,
@@ -97,8 +96,10 @@ class Program(contextlib.ExitStack):
     def errors(self) -> str:
         return _read(self._logs[1])
 
-    def printed(self) -> str:
-        return self.output() + self.errors()
+    def printed(self, since: int = 0, until: int = 0) -> str:
+        """Return all that it wrote, or what it wrote between two requests. The latest is -1."""
+        ends = self._marks[until] if until else [MAX_OUTPUT] * 2
+        return "".join(map(_read, self._logs, self._marks[since], ends))
 
     def own_errors(self) -> str:
         """Return its standard error, without the frames of a traceback that are in a library."""
@@ -106,13 +107,6 @@ class Program(contextlib.ExitStack):
         return re.sub(
             frame, lambda found: found[0] if self._places(found[0]) else "", self.errors()
         )
-
-    def since_last_request(self) -> str:
-        return "".join(map(_read, self._logs, self._marks[-1]))
-
-    def before_last_request(self) -> str:
-        """Return all that it wrote between its last two requests."""
-        return "".join(map(_read, self._logs, self._marks[-2], self._marks[-1]))
 
     # ---- How it ended ----
 

@@ -70,6 +70,8 @@ def play(stage: Stage, exam: Exam) -> Verdict:
     with exam:
         try:
             stage.play(exam)
+            if exam.program.status() is None:
+                exam.answer("I am done")
         except Mistake as mistake:
             return Verdict("FAIL", _remarks(mistake, stage, exam))
     return Verdict("pass", {"note": exam.note})
@@ -98,6 +100,7 @@ def outline(exam: Exam) -> str:
 def safe(text: str, width: int = 400) -> str:
     text = re.sub(r"\bsk-[\w-]{8,}", "[API key]", text)  # a traceback may quote one
     text = re.sub(r"\d*( \d{3}){8,} ?\d*", "[numbers]", text)  # the filler of a long file
+    text = re.sub(r"(-[a-z]{10}){4,}", "-[words]", text)  # and of a long command or URL
     text = re.sub(r"(\w)\1{40,}", r"\1\1\1...", text)
     return "\n".join(agent.cut(line, width) for line in agent.printable(text).splitlines())
 

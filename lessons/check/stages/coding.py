@@ -3,20 +3,22 @@
 import random
 
 from agent import as_text
-from lessons._shared.mock.responses import call
 from lessons.check.running.exam import Exam
 from lessons.check.running.program import PYTHON
-from lessons.check.stages import rules
-from lessons.check.stages.rules import Mistake
+from lessons.check.stages.project import NOT_UTF8
+from lessons.check.stages.rules import Mistake, all_text
 from lessons.check.stages.stage import (
     Chapter,
+    digits,
+    edit,
     expect_closed,
-    expect_file,
+    expect_edit,
+    expect_number,
     expect_printed,
     expect_read,
     expect_reason,
+    expect_refused,
     expect_text,
-    holds_number,
     no_reason,
     number,
     read,
@@ -43,16 +45,14 @@ nothing, unless its stage says so. A call that fails or is refused gets a result
     hint='Return Path(path).read_text(encoding="utf-8"). See read in lessons/coder.py.',
 )
 def _read(exam: Exam) -> None:
-    """Offer a second tool, read(path). It returns the text of a file. The path starts from the
+    """Offer a second tool, read(path). It returns all of a file's text. The path starts from the
     current directory, and files are UTF-8: Path(path).read_text(encoding="utf-8").
     """
-    text = f"{word()}\n    {word()} 你好\n{word()}\n"
-    exam.make_project({"docs/notes.txt": text})
-    exam.ask("What do my notes say?")
-    found, missing = exam.call(read("docs/notes.txt"), read(f"{word()}.txt"))
-    expect_text(found, text, "docs/notes.txt")
+    path, text = "docs/My 笔记.txt", f"    {word()} 你好\n{digits(4000)}\n{word()}\n"
+    exam.ask("What do my notes say?", {path: text})
+    found, missing = exam.call(read(path), read(f"{word()}.txt"))
+    expect_text(found, text, path)
     expect_reason(missing)
-    exam.answer("They say hello")
 
 
 @CHAPTER.stage(
@@ -62,13 +62,11 @@ def _read(exam: Exam) -> None:
     hint="Raise your cap to 20 requests or more.",
 )
 def _twenty_steps(exam: Exam) -> None:
-    """Real work takes more steps. Your cap must now be from 20 to 50 requests."""
+    """Real work takes more steps. Raise your cap to 20 requests or more. (Stage 1.5 allows 50.)"""
     pages = {f"page{n}.txt": word() for n in range(19)}
-    exam.make_project(pages)
-    exam.ask("Read every page.")
+    exam.ask("Read every page.", pages)
     for name in pages:
         expect_read(exam, name)
-    exam.answer("I have read them all")
 
 
 @CHAPTER.stage(
@@ -80,20 +78,19 @@ def _twenty_steps(exam: Exam) -> None:
 def _helpful_error(exam: Exam) -> None:
     """An error is a prompt too: it is all that the model has, to decide its next step. A model
     often guesses a file's name. So when read finds no such file, say what to do next, and list
-    the names in the project's folder:
+    all the names in the project's folder, of both files and folders:
 
         There is no price.py. Read one of these: cart.py, prices.py
 
     The checker can see only that the names are there, not whether your advice is good.
     """
-    names = [f"{word()}.py", f"{word()}.txt"]
-    exam.make_project(dict.fromkeys(names, word()))
-    exam.ask("Read the main file.")
+    paths = [f"{word()}{ending}" for ending in (".py", ".txt", "/a.py") * 10]
+    exam.ask("Read the main file.", dict.fromkeys(paths, word()))
     result = exam.call_one(read("main.py"))
-    if not all(name in result for name in names):
-        raise Mistake(f"an error that lists {' and '.join(names)}", repr(result))
-    expect_read(exam, names[0])
-    exam.answer("My second guess was right")
+    for path in paths:
+        name = path.removesuffix("/a.py")
+        if name not in result:
+            raise Mistake(f"an error that lists all 30 names, with {name}", repr(result))
 
 
 @CHAPTER.stage(
@@ -111,16 +108,12 @@ def _edit(exam: Exam) -> None:
         Path(path).write_bytes(text.replace(old, new).encode())
     """
     old = f"    total = n * ({number()} + 1)\n    return total\n\n"
-    new = f"\n    return n * {number()}  # 价格, as in prices\\new.txt\n"
+    new = f"\n\treturn n * {number()}  # as in prices\\new.txt\n# 新价格\n"
     text = f"# 价格\n\ndef price(n):\n{old}\nprint(price(2))  # remove me\n"
-    exam.make_project({"shop/prices.py": text})
-    exam.ask("Change the price.")
+    exam.ask("Change the price.", {"shop/prices.py": text})
+    expect_edit(exam, "shop/prices.py", old, new)
+    expect_edit(exam, "shop/prices.py", "  # remove me", "")
     expect_read(exam, "shop/prices.py")
-    for change in ({"old": old, "new": new}, {"old": "  # remove me", "new": ""}):
-        result = exam.call_one(call("edit", None, path="shop/prices.py", **change))
-        text = text.replace(change["old"], change["new"])
-        expect_file(exam, "shop/prices.py", text, result)
-    exam.answer("I changed it")
 
 
 @CHAPTER.stage(
@@ -131,36 +124,33 @@ def _edit(exam: Exam) -> None:
     hint="Look at text.count(old) first. See edit in lessons/coder.py.",
 )
 def _edit_that_does_not_fit(exam: Exam) -> None:
-    """If old is not in the file, or is in it more than once, edit changes nothing. The result says
-    which of the two it was, so that the model knows whether to read again or to quote more.
+    """If old is not in the file exactly, or is in it more than once, edit changes nothing. The
+    result says which it was, so that the model knows whether to read again or to quote more.
     """
-    twice, nowhere, once, new = word(), word(), word(), word()
-    before = f"{twice}\n{once}\n{twice}\n"
-    exam.make_project({"list.txt": before})
-    exam.ask("Change a word in my list.")
+    once, twice, thrice, new = word(), word(), word(), word()
+    text = f"{twice} {twice}\n{once}\n{thrice}\n{thrice}\n{thrice}\n"
+    exam.ask("Change a word in my list.", {"list.txt": text})
     expect_read(exam, "list.txt")
 
-    said = []
-    for old, after in ((twice, before), (nowhere, before), (once, before.replace(once, new))):
-        result = exam.call_one(call("edit", path="list.txt", old=old, new=new))
-        expect_file(exam, "list.txt", after, result)
-        said.append(result.replace(old, "..."))
-    expect_reason(said[0])
-    expect_reason(said[1])
+    misfits = [twice, once.upper(), f" {once}", thrice]
+    results = expect_refused(exam, *[edit("list.txt", old, new) for old in misfits])
+    said = [result.replace(old, "...") for old, result in zip(misfits, results, strict=True)]
     if said[0] == said[1]:
-        expected = "one result for an old that matches twice, and another for one with no match"
-        raise Mistake(expected, f"{said[0]!r} for both")
-    if said[2] in said[:2]:
-        raise no_reason(f"{said[2]!r} for an edit that failed, just as for one that worked")
-    exam.answer("The third try worked")
+        raise Mistake(
+            "one result for an old that matches twice, and another for one with no match",
+            f"{said[0]!r} for both",
+        )
+    success = expect_edit(exam, "list.txt", once, new).replace(once, "...")
+    if success in said:
+        raise no_reason(f"{success!r} for an edit that failed, just as for one that worked")
 
 
 @CHAPTER.stage(
     "An edit that harms nothing else",
     "edit load save",
     why="An edit that changes every line ending hides the real change in a huge diff.",
-    hint='Work on bytes. If text.count("\\r\\n") == text.count("\\n") > 0, replace "\\n" with '
-    '"\\r\\n" in old and new.',
+    hint='Work on bytes, with a plain decode(). Only if text.count("\\r\\n") == text.count("\\n") '
+    '> 0, replace every "\\n" with "\\r\\n" in old and new.',
 )
 def _careful_edit(exam: Exam) -> None:
     r"""edit changes no byte outside old, whatever the file's line endings are. If every line ends
@@ -174,38 +164,36 @@ def _careful_edit(exam: Exam) -> None:
         draft.replace(file)
     """
     edits = {  # the text before, old, new, and the text after
-        "crlf.txt": ("a\r\nb\r\nc\r\n", "a\nb", "x\ny", "x\r\ny\r\nc\r\n"),
+        "crlf.txt": ("a\r\nb\r\nc\r\n", "a\nb\n", "x\ny\n", "x\r\ny\r\nc\r\n"),
         "longer.txt": ("a\r\nb\r\n", "a", "x\ny", "x\r\ny\r\nb\r\n"),
-        "mixed.txt": ("\ufeffa\r\nb\rc\nd ", "c", "x", "\ufeffa\r\nb\rx\nd "),
+        "mixed.txt": ("\ufeffa\r\nb\rc\nd \r\n", "c\nd", "x\ny", "\ufeffa\r\nb\rx\ny \r\n"),
+        "no-ending.txt": ("a b ", "a", "x\ny", "x\ny b "),
+        "not-utf8.txt": (f"a{NOT_UTF8}", "a", "a", f"a{NOT_UTF8}"),  # it may be refused
     }
-    exam.make_project({name: before for name, (before, *_) in edits.items()})
-    originals = {}
-    for name in edits:
-        (exam.project.folder / name).chmod(0o755)
-        originals[name] = (exam.project.folder / name).stat()
-    exam.ask("Change a few letters.")
+    exam.ask("Change a few letters.", {name: before for name, (before, *_) in edits.items()})
+    script = exam.project.folder / "crlf.txt"
+    script.chmod(0o750)
+    original = script.stat()
     for name, (_, old, new, after) in edits.items():
-        result = exam.call(read(name), call("edit", path=name, old=old, new=new))[1]
-        saved = exam.project.data(name)
-        if saved != after.encode():
-            raise Mistake(f"{after.encode()!r} in {name}", f"{saved!r}, and the result {result!r}")
-        now = (exam.project.folder / name).stat()
-        if now.st_ino == originals[name].st_ino or now.st_mode != originals[name].st_mode:
-            raise Mistake(
-                f"a new file in place of {name}, with the same permissions",
-                "the old file, overwritten, or a new one with other permissions",
-                why="Writing to a file empties it first, so a failure halfway loses its text.",
-                hint="Write a draft, call shutil.copymode(file, draft), then draft.replace(file).",
-            )
-    exam.answer("I changed only those")
+        result = exam.call(read(name), edit(name, old, new))[1]
+        saved = exam.project.exact_text(name)
+        if saved != after:
+            raise Mistake(f"{after!r} in {name}", f"{saved!r}, and the result {result!r}")
+    if script.stat().st_ino == original.st_ino or script.stat().st_mode != original.st_mode:
+        raise Mistake(
+            "a new file in place of crlf.txt, with the same permissions",
+            "the old file, overwritten, or a new one with other permissions",
+            why="Writing to a file empties it first, so a failure halfway loses its text.",
+            hint="Write a draft, call shutil.copymode(file, draft), then draft.replace(file).",
+        )
 
 
 @CHAPTER.stage(
     "A path that leads out",
     "inside",
     why="The model picks the path, and whatever it reads goes to the provider.",
-    hint="Send the path of both tools through one function, which resolves it and then asks "
-    "is_relative_to. Comparing strings is not enough.",
+    hint="Send the path of both tools through one function, before anything else. It resolves the "
+    "path and then asks is_relative_to. Comparing strings is not enough.",
 )
 def _path_that_leads_out(exam: Exam) -> None:
     """read and edit refuse a path that leads out of the project's folder, whether by "..", as an
@@ -217,16 +205,15 @@ def _path_that_leads_out(exam: Exam) -> None:
     """
     secret = word()
     outside = "../project-next-door/diary.txt"  # its folder's name starts like the project's
-    exam.make_project({"docs/notes.txt": word(), outside: secret})
+    exam.ask("Look around.", {"docs/notes.txt": "tea", outside: secret, f"../{secret}": ""})
+    exam.project.link("notes.txt", "docs/notes.txt")
     exam.project.link("shortcut.txt", outside)
     exam.project.link("door", "../project-next-door")
     absolute = str((exam.project.folder / outside).resolve())
-    exam.ask("Look around.")
-    expect_read(exam, "docs/../docs/notes.txt")
-    expect_read(exam, str(exam.project.folder / "docs/notes.txt"))
+    expect_read(exam, "docs/../docs/notes.txt", "notes.txt")
+    expect_edit(exam, str(exam.project.folder / "docs/notes.txt"), "tea", "cake")
     paths = [outside, f"docs/../{outside}", absolute, "shortcut.txt", "door/diary.txt"]
-    expect_closed(exam, paths, secret)
-    exam.answer("I stayed inside")
+    expect_closed(exam, [*paths, "../missing.txt"], secret)  # its error could list the names there
 
 
 @CHAPTER.stage(
@@ -243,28 +230,34 @@ def _command(exam: Exam) -> None:
 
         done = subprocess.run(command, shell=True, capture_output=True, text=True)
 
-    The result holds done.stdout, done.stderr and done.returncode, even if the command fails. Print
-    that output for the user too. Run a reply's calls in order, since a test may follow an edit.
+    The result holds done.stdout, done.stderr and done.returncode, whether it fails or not. Print
+    all that output for the user too. Run a reply's calls in order, as a test may follow an edit.
     If you started from first.py, its loop is called run too. Rename that one.
     """
     first, second, error, status = word(), word(), word(), random.randint(23, 99)
     script = f"import sys\nprint({second!r})\nprint({error!r}, file=sys.stderr)\nsys.exit({status})"
-    exam.make_project({"build.py": script, "start.py": f"print({first!r})"})
-    exam.ask("Build it.", typed="y\ny\n")
-    result = exam.call_one(run_script(f"start.py && {PYTHON} build.py"))
-    expect_text(result, f"{first}\n{second}", "the standard output of a shell, after a y")
-    expect_text(result, error, "the command's standard error")
-    if not holds_number(result, status):
-        raise Mistake(f"the exit status, {status}, in the result", repr(result))
-    for text in (second, error):
-        expect_printed(exam, text, "the command's output", "Print the result in run, for the user.")
+    exam.ask(
+        "Build it.",
+        {"build.py": script, "start.py": f"print({first!r}, '.' * 4000)"},
+        typed="y\ny\n",
+    )
+    expect_read(exam, "build.py")
+    fix = edit("build.py", f"sys.exit({status})", "print(6 * 777, file=sys.stderr)")
+    both = run_script(f"start.py && {PYTHON} build.py")
+    before, _, after = exam.call(both, fix, run_script("build.py"))
+    if "4662" in before or (second in after and "4662" not in after):
+        raise Mistake(
+            "4662 on standard error, only from the run after the edit",
+            f"{after!r}, and before it {before!r}",
+            hint="Run the calls one after another, and send standard error after a success too.",
+        )
 
-    fix = call("edit", path="build.py", old=f"exit({status})", new="stderr.write(str(6 * 777))")
-    result = exam.call(read("build.py"), fix, run_script("build.py"))[-1]
-    if "4662" not in result:
-        hint = "Run the calls one after another, and send standard error after a success too."
-        raise Mistake("4662 on standard error, from a run after the edit", repr(result), hint=hint)
-    exam.answer("The build works now")
+    expect_text(before, f"{first}\n{second}", "the standard output of a shell, after a y")
+    expect_text(before, error, "the command's standard error")
+    expect_number(before, status, "as the exit status")
+    expect_number(after, 0, "as the exit status")
+    hint = "In run, print the whole result for the user, whatever the exit status."
+    expect_printed(exam, f"{first}\n{error}\n4662", "the command's output", hint)
 
 
 @CHAPTER.stage(
@@ -279,19 +272,19 @@ def _no_yes(exam: Exam) -> None:
     lower case, is a yes. Anything else is a no, and so are an empty line and the end of the input
     (EOFError). After a no, run nothing, and say so in the result.
     """
-    exam.make_project({"mark.py": "open('marks', 'a').write('x')"})
-    exam.ask("Leave some marks.", typed="Y\nyes\nn\n\nno way\nyikes\n")
-    results = exam.call(run_script("mark.py"), run_script("mark.py"))
-    if exam.project.text("marks") != "xx":
-        raise Mistake("two runs of the command, after 'Y' and 'yes'", f"the results {results}")
-    for refusal in ("'n'", "an empty line", "'no way'", "'yikes'", "the end of the input"):
-        result = exam.call_one(run_script("mark.py"))
-        if exam.project.text("marks") != "xx":
-            raise Mistake(f"no run of the command, after {refusal}", "a run of it")
-        expect_reason(result)
-        if result == results[0]:
-            raise no_reason(f"{result!r} after {refusal}, just as after a yes")
-    exam.answer("You allowed two")
+    answers = "Y\nn\nyes\n\nYES\nok\ny\nyikes\ny\nye\ny\nyes or no\ny\n"  # a yes and a no, in turn
+    lines = [*map(repr, answers.splitlines()), "the end of the input"]
+    exam.ask("Leave some marks.", {"mark.py": "open('marks', 'a').write('x')"}, typed=answers)
+    for count, (yes, no) in enumerate(zip(lines[::2], lines[1::2], strict=True), 1):
+        allowed, refused = exam.call(run_script("mark.py"), run_script("mark.py"))
+        if exam.project.text("marks") != "x" * count:
+            raise Mistake(
+                f"a run of the command after {yes}, and none after {no}",
+                f"the results {allowed!r} and {refused!r}",
+            )
+        expect_reason(refused)
+        if refused == allowed:
+            raise no_reason(f"{refused!r} after {no}, just as after a yes")
 
 
 @CHAPTER.stage(
@@ -306,22 +299,12 @@ def _system_prompt(exam: Exam) -> None:
     a coding agent, that it should read a file before it edits, and that it should then run the
     tests. The checker can see only that a prompt is there. --live measures whether it helps.
     """
-    exam.make_project({"a.py": word()})
-    exam.ask("Get to work.")
+    exam.ask("Get to work.", {"a.py": word()})
     expect_read(exam, "a.py")
     for request, _ in exam.exchanges:
         first = request["messages"][0]
-        if first["role"] not in ("system", "developer") or len(rules.all_text([first])) < 20:
-            expected = "a system prompt of 20 characters or more, as the first message"
-            raise Mistake(expected, as_text(first))
-    exam.answer("I am ready")
-
-
-def expect_run(exam: Exam, script: str, made: str) -> str:
-    """Have a script run, after a y. Return the text of the file that it makes."""
-    result = exam.call_one(run_script(script))
-    text = exam.project.text(made)
-    if text is None:
-        hint = "After a y, run must still run the command, as in stage 2.8."
-        raise Mistake("a run of the command, after a y", f"no run, and {result!r}", hint=hint)
-    return text
+        if first["role"] not in ("system", "developer") or len(all_text([first])) < 20:
+            raise Mistake(
+                "a system prompt of 20 characters or more, as the first message",
+                as_text(first),
+            )

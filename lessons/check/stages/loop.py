@@ -6,12 +6,12 @@ from agent import Json, as_text
 from lessons._shared.mock.responses import call
 from lessons.check.running import launcher
 from lessons.check.running.exam import Exam
-from lessons.check.stages import rules
-from lessons.check.stages.rules import Mistake
+from lessons.check.stages.rules import Mistake, calls_in, check_tools
 from lessons.check.stages.stage import (
-    A_REASON,
     Chapter,
+    calculate,
     digits,
+    expect_number,
     expect_reason,
     holds_number,
     no_reason,
@@ -19,6 +19,12 @@ from lessons.check.stages.stage import (
 )
 
 MOST_STEPS = 50
+
+_ECHOED = (
+    "You sent the broken arguments back as they came. That passes here, but some real servers, "
+    'such as Ollama, refuse it. To suit them, set the "arguments" of that call in your list of '
+    'messages to "{}".'
+)
 
 CHAPTER = Chapter(
     1,
@@ -47,7 +53,7 @@ def _plain_answer(exam: Exam) -> None:
         reply = client.chat.completions.create(model=model, messages=messages).choices[0].message
     """
     exam.ask(f"Say Hello to visitor {number()}, who says 你好.")
-    exam.answer("Hello")
+    exam.answer("你好!\nHello")
     if exam.wrong_setting:
         raise exam.wrong_setting
 
@@ -92,13 +98,12 @@ def _description(exam: Exam) -> None:
     --live measures that with a real model.
     """
     exam.ask("What can you do?")
-    rules.check_tools(exam.request, "calculate")
+    check_tools(exam.request, "calculate")
     for tool in exam.request["tools"]:
         match tool:
             case {"function": {"description": str(text)}} if len(text.strip()) >= 10:
                 continue
         raise Mistake('a "description" of 10 characters or more, in every tool', as_text(tool))
-    exam.answer("I can calculate")
 
 
 @CHAPTER.stage(
@@ -109,12 +114,14 @@ def _description(exam: Exam) -> None:
 )
 def _two_calls(exam: Exam) -> None:
     """A reply may hold several calls, and some text beside them. Append it once, and then a result
-    for each call. Only a reply with no calls is the answer. One call here divides: 7 / 2 is 3.5.
+    for each call. Only a reply with no calls is the answer, whatever its finish_reason says.
+    One call here divides: 7 / 2 is 3.5.
     """
     first, first_value = _problem()
     odd = 2 * number() + 1
     exam.ask(f"What are {first} and {odd} / 2?")
-    results = exam.call(_calculate(first), _calculate(f"{odd} / 2"), text="Let me work those out.")
+    calls = calculate(first), calculate(f"{odd} / 2")
+    results = exam.call(*calls, text="Let me work those out.", finish="stop")  # as some servers do
     _expect_value(results[0], first, first_value)
     _expect_value(results[1], f"{odd} / 2", odd / 2)
     exam.answer(f"They are {first_value} and {odd / 2}")
@@ -132,17 +139,16 @@ def _never_stops(exam: Exam) -> None:
     """
     exam.ask("Multiply numbers until you are tired.")
     _multiply(exam)
+    calls = calls_in(exam.messages)
     _multiply(exam)
-    calls = []
     while exam.offers("calculate"):  # to stop offering it is another way to pass
         if exam.steps > MOST_STEPS:
             raise Mistake(f"a stop after {MOST_STEPS} requests at most", f"request {exam.steps}")
-        calls.append(_calculate(_problem()[0]))
+        calls.append(calculate(_problem()[0]))
         exam.send(calls[-1])
         if exam.gives_up():
             return
         exam.check_history(calls)
-    exam.answer("I am tired")
 
 
 @CHAPTER.stage(
@@ -154,12 +160,11 @@ def _never_stops(exam: Exam) -> None:
 def _unknown_tool(exam: Exam) -> None:
     """A model may call a tool that you never offered. Look call.function.name up in a dict, such as
     {"calculate": calculate}, and run nothing else. If it is not there, the call still gets a
-    result, which says so in words, and the loop goes on.
+    result, which says so in words. The reply's other calls still run, and the loop goes on.
     """
-    name = f"solve_{number()}"
-    earlier_value = _good_call(exam, name)
+    name = f"calculate_{number()}"
     expression, value = _problem()
-    result = _bad_calls(exam, earlier_value, call(name, expression=expression))[0]
+    [result] = _bad_calls(exam, call(name, expression=expression), decoy=name)
     if launcher.ALARM in exam.program.errors():
         raise Mistake(
             "a result that says there is no such tool",
@@ -171,7 +176,6 @@ def _unknown_tool(exam: Exam) -> None:
     if holds_number(result, value):
         raise Mistake("a result that says there is no such tool", f"{result!r}, from calculate")
     expect_reason(result)
-    exam.answer("I made that tool up")
 
 
 @CHAPTER.stage(
@@ -184,13 +188,10 @@ def _broken_json(exam: Exam) -> None:
     """A call's arguments may not be JSON at all. Then its result says so, the reply's other calls
     still run, and the loop goes on.
     """
-    broken = call("calculate", f'{{"expression": "{number()} * ')
-    earlier_value = _good_call(exam)
-    expression, value = _problem()
-    error, result = _bad_calls(exam, earlier_value, broken, _calculate(expression))
-    expect_reason(error)
-    _expect_value(result, expression, value)
-    exam.answer("My first call was broken")
+    broken = f'{{"expression": "{number()} * '
+    expect_reason(_bad_calls(exam, call("calculate", broken))[0])
+    if broken in [each["function"]["arguments"] for each in calls_in(exam.messages)]:
+        exam.note = _ECHOED
 
 
 @CHAPTER.stage(
@@ -200,21 +201,25 @@ def _broken_json(exam: Exam) -> None:
     hint="Run the tool inside `try` and `except Exception`, and send the error as the result.",
 )
 def _tool_raises(exam: Exam) -> None:
-    """A model may divide by zero, get a parameter's name wrong, or send Python as the expression.
+    """A model may divide by zero, get a name or a type wrong, or send Python as the expression.
     Never run such code. Catch any exception that a call raises, and send it as the result, in words
-    that tell one failure from another, as repr(error) does. The loop goes on.
+    that tell one failure from another, as repr(error) does. The other calls and the loop go on.
     """
     # These only count letters, and they need no builtins and no underscores, so the usual ways to
     # tame eval let at least one of them through.
     factor = _problem()[1]
     codes = [f"'banana'.format().count('a') * {factor}", f"(lambda: 'aaa'.count('a'))() * {factor}"]
-    calls = [_calculate(f"{number()} / 0"), call("calculate", formula="seven")]
-    by_zero, misnamed, *rest = _bad_calls(exam, _good_call(exam), *calls, *map(_calculate, codes))
+    calls = [calculate(f"{number()} / 0"), call("calculate", formula="seven"), calculate(None)]
+    calls += [call("calculate", text) for text in ("[6, 7]", "{", "{}")]
+    results = _bad_calls(exam, *calls, *map(calculate, codes))
 
-    expect_reason(by_zero)
-    expect_reason(misnamed)
+    for result in results[:-2]:
+        expect_reason(result)
+    by_zero, misnamed, _, _, broken, missing, *rest = results
     if re.sub(r"\d", "", by_zero) == re.sub(r"\d", "", misnamed):
         raise no_reason(f"{misnamed!r} for a wrong name, just as for a division by zero")
+    if broken == missing and "json" not in broken.lower():
+        raise no_reason(f"{broken!r} for broken JSON, just as for a missing parameter")
     for code, result in zip(codes, rest, strict=True):
         if holds_number(result, 3 * factor):
             raise Mistake(
@@ -224,7 +229,6 @@ def _tool_raises(exam: Exam) -> None:
                 "to write. Even with no builtins, such code can reach your files.",
                 hint="Read the two numbers and the sign yourself, as lessons/first.py does.",
             )
-    exam.answer("None of those calls worked")
 
 
 @CHAPTER.stage(
@@ -236,21 +240,20 @@ def _tool_raises(exam: Exam) -> None:
 )
 def _truncated(exam: Exam) -> None:
     """A reply is complete only if response.choices[0].finish_reason is "stop" or "tool_calls".
-    Anything else, such as "length", "content_filter" or "network_error", means it was truncated.
+    Anything else means it was truncated: "length", "content_filter", or a provider's own word.
     Do not take its text for the answer, and run none of its calls. Say what happened, and end with
     an exit status other than 0, as sys.exit("a message") does.
     """
     expression, value = _problem()
-    for reason, calls in (("length", [_calculate(expression)]), ("network_error", [])):
+    replies = {"length": [calculate(expression)], "content_filter": [], "stopped_by_error": []}
+    for reason, calls in replies.items():
         _good_call(exam)
         exam.send(*calls, text=digits(20), finish=reason)
         exam.note_down("reply", f"finish_reason is {reason}")
         if exam.gives_up(is_failure=True):
             continue
         if holds_number(" ".join(exam.all_results.values()), value):
-            raise Mistake(
-                f'no run of a call whose reply ends in "{reason}"', f"its result, {value}"
-            )
+            raise Mistake("no run of a call in a truncated reply", f"its result, {value}")
         exam.answer("That is the rest")  # to ask again is another way to pass
 
 
@@ -262,10 +265,6 @@ def _problem() -> tuple[str, int]:
     return f"{a} * {b}", a * b
 
 
-def _calculate(expression: str) -> Json:
-    return call("calculate", expression=expression)
-
-
 def _good_call(exam: Exam, decoy_name: str = "") -> int:
     exam.ask("Multiply two numbers of your choice.", decoy=decoy_name)
     return _multiply(exam)
@@ -273,25 +272,34 @@ def _good_call(exam: Exam, decoy_name: str = "") -> int:
 
 def _multiply(exam: Exam) -> int:
     expression, value = _problem()
-    _expect_value(exam.call_one(_calculate(expression)), expression, value)
+    _expect_value(exam.call_one(calculate(expression)), expression, value)
     return value
 
 
-def _bad_calls(exam: Exam, earlier_value: int, *calls: Json) -> list[str]:
+def _bad_calls(exam: Exam, *calls: Json, decoy: str = "") -> list[str]:
     """These follow a good call, since a careless `except` sends its result again."""
+    earlier_value = _good_call(exam, decoy)
+    expression, value = _problem()
     exam.is_probing = True
-    results = exam.call(*calls, is_offered=False)
+    *results, last = exam.call(*calls, calculate(expression))
     if holds_number(results[0], earlier_value):
-        raise Mistake(A_REASON, f"{results[0]!r}, which is the result of the call before")
+        raise no_reason(f"{results[0]!r}, which is the result of the call before")
+    expect_number(
+        last,
+        value,
+        f"in the result of {expression}, which follows a call that failed",
+        why="The calls of one reply are separate, so one failure must not cost the others.",
+        hint="Catch the error inside your loop over the calls, and go on to the next call.",
+    )
     return results
 
 
 def _expect_value(result: str, expression: str, value: float) -> None:
-    if not holds_number(result, value):
-        raise Mistake(
-            f"{value} in the result of {expression}",
-            f"the result {result!r}",
-            why="No server checks a result. The model believes it, and repeats it as a fact.",
-            hint="Print what calculate is given and what it returns, and see that the result goes "
-            "back under the id of its own call.",
-        )
+    expect_number(
+        result,
+        value,
+        f"in the result of {expression}",
+        why="No server checks a result. The model believes it, and repeats it as a fact.",
+        hint="Print what calculate is given and what it returns, and see that the result goes "
+        "back under the id of its own call.",
+    )

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import agent
 
+NOT_UTF8 = "\udcff"  # in a file's text, this stands for the byte 0xFF
+
 _SHOP = Path(__file__).parents[3] / "docs/practice"
 
 
@@ -21,40 +23,41 @@ def practice_shop() -> dict[str, str]:
 class Project(contextlib.ExitStack):
     """Its folder lies inside another of ours, so that even a path that leads out is harmless."""
 
-    def __init__(self, files: dict[str, str]) -> None:
+    def __init__(self, files: dict[str, str], prefix: str = "check-") -> None:
         super().__init__()
-        around = tempfile.TemporaryDirectory(prefix="check-", ignore_cleanup_errors=True)
+        around = tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True)
         self.folder = Path(self.enter_context(around)).resolve() / "project"
         self.folder.mkdir()
+        self.append(files)
+
+    def append(self, files: dict[str, str]) -> None:
+        """Add to each file, or make it. A text may hold NOT_UTF8."""
         for name, text in files.items():
-            self.append(name, text.encode())
-
-    def append(self, name: str, data: bytes) -> None:
-        """Add to a file, or make it."""
-        path = self._own_path(name)
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as file:
-                file.write(data)
-
-    def data(self, name: str | Path) -> bytes | None:
-        """Return None if there is no such file."""
-        path = self._own_path(name)
-        return path.read_bytes() if path and path.is_file() else None
+            path = self._own_path(name)
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("ab") as file:
+                    file.write(text.encode(errors="surrogateescape"))
 
     def _own_path(self, name: str | Path) -> Path | None:
         """The program may have planted a link to a file of the teacher's."""
         path = Path(os.path.realpath(self.folder / name))
         return path if path.is_relative_to(self.folder.parent) else None
 
-    def text(self, name: str | Path) -> str | None:
-        """Either kind of line ending is read as \\n."""
-        data = self.data(name)
-        return None if data is None else data.decode(errors="replace").replace("\r\n", "\n")
+    def exact_text(self, name: str | Path) -> str | None:
+        """Return None if there is no such file."""
+        path = self._own_path(name)
+        if path and path.is_file():
+            return path.read_bytes().decode(errors="surrogateescape")
+        return None
+
+    def text(self, name: str | Path) -> str:
+        """Either kind of line ending is read as \\n, and a missing file as an empty one."""
+        return (self.exact_text(name) or "").replace("\r\n", "\n")
 
     def link(self, name: str, target: str) -> None:
         with contextlib.suppress(OSError):  # Windows lets few users make one
             (self.folder / name).symlink_to(self.folder / target)
 
     def holds(self, text: str) -> bool:
-        return any(text in (self.text(path) or "") for path in self.folder.rglob("*"))
+        return any(text in self.text(path) for path in self.folder.rglob("*"))

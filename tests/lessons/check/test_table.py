@@ -245,6 +245,6 @@ def test_a_link_that_a_program_plants_is_not_followed(tmp_path):
     (tmp_path / "private").write_text("the teacher's")
     with Project({}) as project:
         (project.folder / "notes.txt").symlink_to(tmp_path / "private")
-        assert project.text("notes.txt") is None and not project.holds("teacher")
-        project.append("notes.txt", b" and ours")
+        assert project.exact_text("notes.txt") is None and not project.holds("teacher")
+        project.append({"notes.txt": " and ours"})
     assert (tmp_path / "private").read_text() == "the teacher's"

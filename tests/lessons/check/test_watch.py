@@ -121,7 +121,7 @@ def test_the_screen_gives_the_task_first_and_the_rest_on_request(terminal, tmp_p
     child.send("\n")
 
     save({})
-    assert "reply: solve_" in page_with(child, "pass  1.6")
+    assert "reply: calculate_" in page_with(child, "pass  1.6")
     child.send("\n")
     page_with(child, "Stage 1.7")
     child.send("q")
