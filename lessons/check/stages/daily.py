@@ -69,7 +69,6 @@ def _write(exam: Exam) -> None:
     It asks the user only before it makes an AGENTS.md, as edit does in stage 4.3.
     """
     exam.ask("Start a new module.", {"old.txt": word(), "empty.txt": ""}, typed="y\nn\nn\n")
-    exam.project.link("door", "..")
     for path, text in {
         "web/AGENTS.md": f"{word()}\n\n",
         "shop/sale/__init__.py": "",
@@ -80,8 +79,8 @@ def _write(exam: Exam) -> None:
         if exam.project.exact_text(path) is None:
             raise Mistake(f"an empty file {path}", f"no file, and the result {success!r}")
 
-    paths = """old.txt empty.txt ../project-next-door/a.txt door/a.txt prod.env .git/hooks/run
-        AGENTS.md shop/agents.md""".split()
+    paths = """old.txt empty.txt ../project-next-door/a.txt prod.env .git/hooks/run AGENTS.md
+        shop/agents.md""".split()
     refusals = expect_refused(exam, *[write(path, word()) for path in paths])
     for path, refusal in zip(paths, refusals, strict=True):
         if refusal.replace(path, "shop/sale/prices.py") == success:

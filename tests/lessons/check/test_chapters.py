@@ -27,9 +27,10 @@ def test_the_solution_passes_every_chapter_and_nothing_is_left(capsys, monkeypat
 # Wine takes seconds to start each. So .ci/run has three, and .ci/windows finds all by the name.
 # Stage 4.5 is left out, since Wine's taskkill has no /T.
 QUICK = [pytest.param(stage, marks=pytest.mark.windows) for stage in ("2.6", "2.8", "5.6")]
+OTHERS = "2.1 2.4 2.7 3.2 3.3 4.1 4.2 4.3 4.4 4.6 5.1 5.2 5.5 5.8 5.10".split()
 
 
-@pytest.mark.parametrize("stage", [*QUICK, *"2.4 2.7 3.2 4.1 4.2 4.3 4.6 5.1 5.2 5.8 5.10".split()])
+@pytest.mark.parametrize("stage", [*QUICK, *OTHERS])
 def test_paths_commands_and_text_suit_windows_too(stage):
     assert play(write({}, SOLUTION), stage) == ("pass", {"note": ""})
 
