@@ -63,7 +63,7 @@ def settings_of(connection):
 def check_history(messages):
     """Raise AssertionError for anything that some real provider refuses.
 
-    Our own agent is held to this. A learner's is held to less: see lessons/check/rules.py.
+    Our own agent is held to this. A learner's is held to less: see lessons/check/stages/rules.py.
     """
     try:
         pairing.check(well_formed(messages))
