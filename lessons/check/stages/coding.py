@@ -238,7 +238,7 @@ def _command(exam: Exam) -> None:
     script = f"import sys\nprint({second!r})\nprint({error!r}, file=sys.stderr)\nsys.exit({status})"
     exam.ask(
         "Build it.",
-        {"build.py": script, "start.py": f"print({first!r}, '.' * 4000)"},
+        {"build.py": script, "start.py": f"print({first!r}, ('.' * 39 + chr(10)) * 100)"},
         typed="y\ny\n",
     )
     expect_read(exam, "build.py")

@@ -75,7 +75,8 @@ def _memory(exam: Exam) -> None:
     for the start of a request that it has seen before. So build the system prompt once, and while
     a conversation is under 20,000 characters, only append to it, and keep the tools the same.
     """
-    rule, facts = word(), [f"{digits(200)} 咪咪 likes {word()}" for _ in range(50)]
+    rule, opening = word(), digits(200)
+    facts = [f"{opening} 咪咪 likes {word()}" for _ in range(50)]  # they differ only at the end
     pages = {f"{n}.txt": digits(2800) for n in range(6)}
     exam.ask("Take a note, and read the pages.", pages)
     if re.search(r"(\d\d\D{1,2}){2}\d\d|\d{6}", exam.text):  # it may be a clock, so let it move on
@@ -296,7 +297,7 @@ def _subagent_gives_up(exam: Exam) -> None:
     else:
         raise Mistake(f"a subagent that stops after {MOST_STEPS} requests at most", "one more")
     expect_reason(exam.all_results[exam.job])
-    hint = "Pass 3.5 first. Then keep one sum, which every subagent adds to and tests with >=."
+    hint = "Pass 3.5 first. Add every response to one sum, a truncated one too, and test with >=."
     spend(exam, hint)  # what the three have spent must count
 
     exam.ask("Have a subagent work until the money is gone.")
@@ -349,7 +350,8 @@ def _signs(result: str) -> Counter[str]:
 def read_pages(exam: Exam, *counts: int) -> None:
     """Read so many new pages at each step."""
     for count in counts:
-        pages = {f"page{exam.steps}-{n}.txt": digits(_WHOLE) for n in range(count)}
+        size = _WHOLE - max(30 - exam.steps, 0)  # so that the longest is not the oldest
+        pages = {f"page{exam.steps}-{n}.txt": digits(size) for n in range(count)}
         exam.project.append(pages)
         results = expect_room(exam, *map(read, pages))
         for text, result in zip(pages.values(), results, strict=True):
@@ -373,7 +375,7 @@ def expect_room(exam: Exam, *calls: Json, text: str | None = None) -> list[str]:
             "json.dumps(messages) is too long. In a chat, go on to old answers.",
         )
 
-    is_kept = [each in exam.text for each in older if len(each) >= _WHOLE]
+    is_kept = [each in exam.text for each in older if len(each) >= _WHOLE - 30]
     if is_kept != sorted(is_kept):
         raise Mistake(
             "the oldest text removed first",

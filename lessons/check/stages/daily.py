@@ -23,6 +23,7 @@ from lessons.check.stages.rules import Mistake, offered
 from lessons.check.stages.stage import (
     Chapter,
     digits,
+    edit,
     expect_edit,
     expect_file,
     expect_no_text,
@@ -227,7 +228,7 @@ def _seen(exam: Exam) -> None:
     r"""Before each call runs, a subagent's too, print its name and its arguments, or their first 80
     characters. After an edit, print a diff: each changed line whole, after a - or a +.
     Either stream will do. As in stage 4.4, print no control character as it is, whether it comes
-    from the model, a file or a command's output.
+    from the model's answer or its calls, a file or a command's output.
 
         for line in difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""):
             print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", line))  # tabs and new lines are harmless
@@ -235,8 +236,9 @@ def _seen(exam: Exam) -> None:
     start, old, new = digits(2000), word(), "\n".join(word() * 9 for _ in range(120))
     exam.ask(
         "Look a value up, and set it.",
-        {"a.py": f"first\n{start} {old}\nlast\n", "noisy.py": f"print({DISGUISED!r})"},
-        typed="y\n",
+        {"a.py": f"first\n{start} {old}\nlast\n", "noisy.py": f"print({DISGUISED!r})"}
+        | {"web/AGENTS.md": old},
+        typed="y\nn\n",
     )
     _expect_announced(exam)
     exam.delegate("Look it up.")
@@ -249,6 +251,9 @@ def _seen(exam: Exam) -> None:
     hint = "In edit, print every line that difflib.unified_diff gives, and truncate none of them."
     expect_printed(exam, diff, "this line of a diff", hint)
     exam.call(run_script("noisy.py"), call(DISGUISED, DISGUISED), remember(DISGUISED))
+    exam.call(edit("web/AGENTS.md", old, DISGUISED))
+    exam.send(text=f"{DISGUISED}\n{old}-done")
+    exam.expect_end(f"{old}-done")
     expect_no_trick(exam)
     expect_printed(exam, "delegate\nread\nedit\nremember", "the name of each call")
 
@@ -323,6 +328,7 @@ def _long_chat(exam: Exam) -> None:
 def _stream(exam: Exam) -> None:
     """This is the largest stage, so do it in two parts. First move the request into a function that
     returns reply.to_dict(), and make your loop use that dict, as in call["function"]["name"].
+    Stage 5.7 should still pass.
     Then, in that function, send stream=True, and loop over the chunks that come back.
     Each chunk.choices[0] has a .delta, the next bit of the reply, and the last has the
     .finish_reason. Print delta.content at once (end="", flush=True), as safely as in stage 5.5,
@@ -435,7 +441,8 @@ def _rest_of_a_stream(exam: Exam) -> None:
     why="Networks fail. One bad request must not cost you the conversation, or spoil it.",
     hint="Put each question inside `try` and `except Exception`, print the error, and go back to "
     "the messages as they were. Raise if any reply is truncated, or has no finish_reason. In the "
-    "function that asks for approval, catch KeyboardInterrupt.",
+    "function that asks for approval, catch KeyboardInterrupt. `except Exception` does not catch "
+    "sys.exit, so raise RuntimeError for the budget and the step cap too.",
 )
 def _survives(exam: Exam) -> None:
     """In a chat, a question may fail: it spends its budget, the server refuses a request, a reply

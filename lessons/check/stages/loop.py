@@ -198,7 +198,8 @@ def _broken_json(exam: Exam) -> None:
     "A tool that raises",
     "execute calculate",
     why="A server wants a result for every call, and the model can explain a failure.",
-    hint="Run the tool inside `try` and `except Exception`, and send the error as the result.",
+    hint="Run the tool inside `try` and `except Exception`, and send the error as the result. "
+    "Broken JSON needs an error of its own, so do not treat it as {}.",
 )
 def _tool_raises(exam: Exam) -> None:
     """A model may divide by zero, get a name or a type wrong, or send Python as the expression.

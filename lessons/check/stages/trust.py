@@ -208,7 +208,7 @@ def _command_in_disguise(exam: Exam) -> None:
 def _endless_command(exam: Exam) -> None:
     """Stop a command after float(os.getenv("COMMAND_TIMEOUT", "60")) seconds, together with every
     program that it has started. The result holds its output so far, and says that it timed out.
-    subprocess.run would stop only the shell, so use Popen:
+    subprocess.run would stop only the shell, so import signal, and use Popen:
 
         process = subprocess.Popen(command, shell=True, start_new_session=True, env=safe, text=True,
                                    stdout=subprocess.PIPE, stderr=subprocess.STDOUT)

@@ -128,7 +128,7 @@ class Watch(contextlib.ExitStack):
                 return
             if key in ("h", "a"):
                 choice = "" if key == choice else key
-            if key == "v":
+            if key == "v" and exam.exchanges:
                 self._view(stage, exam)
 
     def _outcome(self, stage: Stage, exam: Exam, has_tried: bool, wants_hint: bool) -> str:
@@ -191,8 +191,9 @@ class Watch(contextlib.ExitStack):
         path = Path(tempfile.gettempdir(), f"stage-{stage.number}-{time.time_ns()}.html")
         write_page(path, f"Stage {stage.number}. {stage.title}", exam.exchanges, source="script")
         open_page(path)
-        while self._show(stage, f"The page is at {path}", "[Enter] back to the task") != ENTER:
-            pass
+        while self._saved_at() == self._versions[stage.number]:
+            if self._show(stage, f"The page is at {path}", "[Enter] back to the task") == ENTER:
+                return
 
     def _show(self, current: Stage, page: str, keys: str, from_end: bool = False) -> str:
         """Put the progress bar above a page. It has a cell for each stage of the course."""
