@@ -234,11 +234,12 @@ def _command(exam: Exam) -> None:
     all that output for the user too. Run a reply's calls in order, as a test may follow an edit.
     If you started from first.py, its loop is called run too. Rename that one.
     """
-    first, second, error, status = word(), word(), word(), random.randint(23, 99)
+    first, last = word(), word()
+    second, error, status = word(), word(), random.randint(23, 99)
     script = f"import sys\nprint({second!r})\nprint({error!r}, file=sys.stderr)\nsys.exit({status})"
     exam.ask(
         "Build it.",
-        {"build.py": script, "start.py": f"print({first!r}, ('.' * 39 + chr(10)) * 100)"},
+        {"build.py": script, "start.py": f"print({first!r}, ('.' * 39 + chr(10)) * 100, {last!r})"},
         typed="y\ny\n",
     )
     expect_read(exam, "build.py")
@@ -257,7 +258,7 @@ def _command(exam: Exam) -> None:
     expect_number(before, status, "as the exit status")
     expect_number(after, 0, "as the exit status")
     hint = "In run, print the whole result for the user, whatever the exit status."
-    expect_printed(exam, f"{first}\n{error}\n4662", "the command's output", hint)
+    expect_printed(exam, f"{first}\n{last}\n{error}\n4662", "the command's output", hint)
 
 
 @CHAPTER.stage(

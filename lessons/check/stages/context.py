@@ -297,7 +297,10 @@ def _subagent_gives_up(exam: Exam) -> None:
     else:
         raise Mistake(f"a subagent that stops after {MOST_STEPS} requests at most", "one more")
     expect_reason(exam.all_results[exam.job])
-    hint = "Pass 3.5 first. Add every response to one sum, a truncated one too, and test with >=."
+    hint = (
+        "Pass 3.5 first. Then keep one sum of every response, a truncated one too, which every "
+        "subagent adds to and tests with >=."
+    )
     spend(exam, hint)  # what the three have spent must count
 
     exam.ask("Have a subagent work until the money is gone.")

@@ -442,7 +442,8 @@ def _rest_of_a_stream(exam: Exam) -> None:
     hint="Put each question inside `try` and `except Exception`, print the error, and go back to "
     "the messages as they were. Raise if any reply is truncated, or has no finish_reason. In the "
     "function that asks for approval, catch KeyboardInterrupt. `except Exception` does not catch "
-    "sys.exit, so raise RuntimeError for the budget and the step cap too.",
+    "sys.exit, so raise RuntimeError for the budget and the step cap too. Reset the sum of "
+    "tokens at the start of each question.",
 )
 def _survives(exam: Exam) -> None:
     """In a chat, a question may fail: it spends its budget, the server refuses a request, a reply

@@ -254,6 +254,7 @@ FLAWS = [
     ("3.3", {"<= MAX_RESULT:": '<= MAX_RESULT or "Error" in result:'}, "an error of 12,000"),
     ("3.3", {"<= MAX_RESULT:": '<= MAX_RESULT or "JSON" in result:'}, "an error of 12,000"),
     ("2.8", {OUTPUT: "print(*result.splitlines()[-20:])"}, "the command's output, printed"),
+    ("2.8", {OUTPUT: "print(result[:500])"}, "the command's output, printed"),
     ("3.2", {'save("MEMORY.md"': 'fact[:30] in earlier or save("MEMORY.md"'}, "an earlier run"),
     ("3.4", {"results[0][": 'max(results, key=lambda m: len(m["content"]))['}, "oldest text"),
     ("5.5", {'printable(delta.get("content", ""))': 'delta.get("content", "")'}, "as it is"),
