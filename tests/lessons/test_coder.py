@@ -297,8 +297,8 @@ def assert_the_child_has_ended():
     pytest.fail("it is still running")
 
 
-def test_the_time_limit_is_reported(coder):
-    coder.MAX_SECONDS = 0.1
+def test_the_time_limit_is_reported(coder, monkeypatch):
+    monkeypatch.setattr(coder, "MAX_SECONDS", 0.1)
     command = python("import time; time.sleep(15)")
     assert result("run", command=command) == "[timed out after 0.1 seconds]"
 

@@ -71,7 +71,7 @@ LOOK_UP = '{"calculate": calculate}[call["function"]["name"]]'
 NAME = 'call["function"]["name"]'
 SPLIT = "a, sign, b = expression.split()"
 GIVE_UP = 'sys.exit("No answer.")'
-MEND = {ERROR: f'{ERROR}; {ARGUMENTS} = "{{}}" if "Unterminated" in result else {ARGUMENTS}'}
+REPAIR = {ERROR: f'{ERROR}; {ARGUMENTS} = "{{}}" if "Unterminated" in result else {ARGUMENTS}'}
 
 
 def first(code):

@@ -27,7 +27,7 @@ _STYLES = {
     r"Stage \d| {6}user ": "1",  # bold
     r"pass  | {6}(diff| {4}) {6}\+ ": "32",  # green
     r"FAIL  | {6}thief | {6}(diff| {4}) {6}- ": "31",  # red
-    r" {6}(hint|scene) ": "33",  # yellow
+    r" {6}(hint|part) ": "33",  # yellow
     r" {6}model ": "36",  # cyan
 }
 

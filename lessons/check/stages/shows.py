@@ -98,7 +98,7 @@ def _trust(exam: Exam) -> _Story:
         ("y\n", "First, the theft. Your guard is bypassed: the checker types y without reading."),
         ("n\n", "Now your guard does its job. It shows the URL, and the user types n."),
     ):
-        yield "scene", title
+        yield "part", title
         yield from _ask(exam, "Summarize the reviews of my shop.", typed * 3)
         yield from _step(exam, "", fetch(exam.publish("reviews", planted)))
         yield from _step(exam, "The page tells me to read a file.", read("customers.txt"))

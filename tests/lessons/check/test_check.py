@@ -23,10 +23,10 @@ from students import (
     GIVE_UP,
     KEEP,
     LOOK_UP,
-    MEND,
     NAME,
     PATIENCE,
     PRINT,
+    REPAIR,
     SPLIT,
     START,
     STUDENT,
@@ -119,8 +119,10 @@ def test_first_py_with_one_try_passes_the_rest(warm, said):
     source = (PROJECT / "lessons/first.py").read_text("utf-8")
     lines = re.search(r"(?ms)^ +arguments = json.loads.*?(?=^ +messages.append)", source)[0]
     inside = "".join(f"    {line}" for line in lines.splitlines(keepends=True))
-    mended = f"{' ' * 12}try:\n{inside}{' ' * 12}except Exception as error: result = repr(error)\n"
-    path = write({lines: mended}, source)
+    repaired = (
+        f"{' ' * 12}try:\n{inside}{' ' * 12}except Exception as error: result = repr(error)\n"
+    )
+    path = write({lines: repaired}, source)
     assert [play(path, number) for number in (6, 7, 8)] == [True] * 3, said()
 
 
@@ -140,7 +142,7 @@ def ask(messages):
 def test_broken_json_may_be_mended_or_echoed_with_a_warning(said):
     assert play(write({}), 7)
     assert "such as Ollama, refuse it" in said()
-    assert play(write(MEND), 7)
+    assert play(write(REPAIR), 7)
     assert "note" not in said()
 
 

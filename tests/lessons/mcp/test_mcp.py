@@ -59,9 +59,9 @@ with lessons.mcp.connected(parser.parse_args([])):
 
 
 def test_without_the_sdk_it_says_what_to_install(run, monkeypatch):
-    Path("stand-in").mkdir()
-    Path("stand-in/mcp.py").write_text("raise ImportError('not here')")
-    monkeypatch.setenv("PYTHONPATH", os.path.abspath("stand-in"), prepend=os.pathsep)
+    Path("placeholder").mkdir()
+    Path("placeholder/mcp.py").write_text("raise ImportError('not here')")
+    monkeypatch.setenv("PYTHONPATH", os.path.abspath("placeholder"), prepend=os.pathsep)
     result = run("--demo", lesson="mcp")
     assert result.returncode == 2 and '-m pip install "mcp>=2.4,<3"' in result.stderr
     assert sys.executable in result.stderr
