@@ -25,7 +25,7 @@ The conversation is a list of messages. Here is a whole run; the model wrote the
 
     {"role": "assistant", "content": "It is 42."}
 
-With its logging and its checks left out, the whole agent is this loop:
+With its logging, its checks and its cap on steps left out, the whole agent is this loop:
 
     client = openai.OpenAI(base_url="https://api.deepseek.com", api_key="...")
     messages = [{"role": "user", "content": question}]
@@ -135,7 +135,7 @@ def calculate(expression: str) -> str:
                 return apply(name, *map(evaluate, arguments))
         raise LookupError
 
-    # Keep 400 digits, so that the 15 we show are right. Emax stops 9**9**9, which would take hours.
+    # Keep 400 digits, so that those we show are right. Emax stops 9**9**9, which would take hours.
     try:
         with decimal.localcontext(decimal.Context(400, decimal.ROUND_HALF_UP, Emax=4000)):
             value = evaluate(ast.parse(text, mode="eval").body) + 0  # + 0 writes 1e3 as 1000
