@@ -54,7 +54,7 @@ from lessons._shared.prompt import add_to_prompt
 from lessons._shared.safety.commands import approve, run_command
 from lessons._shared.safety.consent import failing_if_unanswered, require
 from lessons._shared.safety.editing import replace_once
-from lessons._shared.safety.ignored import HOW_TO_GET_IT, can_read_patterns, ignoring
+from lessons._shared.safety.ignored import ignoring
 from lessons._shared.safety.project import (
     inside,
     read_exactly,
@@ -65,7 +65,7 @@ from lessons._shared.safety.project import (
 )
 from lessons._shared.safety.steering import steers_the_agent
 from lessons._shared.tables import temporary_tools
-from lessons._shared.terminal import show_answer, warn
+from lessons._shared.terminal import show_answer
 from lessons.decorator import tool
 
 SYSTEM_PROMPT = f"""You are a coding agent on {sys.platform}. Reply with one tool call at a time.
@@ -174,10 +174,13 @@ def report(outcome: Json) -> str:
 
 def _file(path: str) -> Path:
     file = inside(path)
-    if not file.is_file():
+    if file.is_file():
+        return file
+    try:
         names = [_short(each) for each in _files(skipped=[])]
-        raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(names)}")
-    return file
+    except ImportError as error:  # it says which library to install
+        raise FileNotFoundError(f"{path} is not a file. {error}") from None
+    raise FileNotFoundError(f"{path} is not a file. The files are: {', '.join(names)}")
 
 
 def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
@@ -191,11 +194,7 @@ def _texts(skipped: list[str]) -> Iterator[tuple[str, str]]:
 
 def _files(skipped: list[str]) -> Iterator[str]:
     here = inside(".")
-    if not can_read_patterns():
-        if (here / ".gitignore").exists():
-            warn(f"to leave out what .gitignore names, run: {HOW_TO_GET_IT}")
-        return walk(here, skipped)
-    return walk(here, skipped, is_ignored=ignoring(here))  # or a build/ would crowd out the rest
+    return walk(here, skipped, is_ignored=ignoring(here))  # such as build/, or local secrets
 
 
 def _short(path: str) -> str:

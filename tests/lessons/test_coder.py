@@ -81,6 +81,21 @@ def test_search_passes_over_what_gitignore_names_and_says_so():
     assert found == "src/a.js:1: needle\nNot searched: build (in .gitignore)"
 
 
+@pytest.mark.parametrize("folder", [".", "sub"])
+def test_without_pathspec_nothing_that_is_ignored_is_sent(monkeypatch, folder):
+    monkeypatch.setitem(sys.modules, "pathspec", None)
+    write("a.py", "password = load()")
+    assert result("search", text="password") == "a.py:1: password = load()"
+
+    write(f"{folder}/.gitignore", "local.yaml")
+    write(f"{folder}/local.yaml", "password: hunter2")
+    searched, missing = error("search", text="password"), error("read", path="b.py")
+    for said in (searched, missing):
+        assert "pip install pathspec" in said and "hunter2" not in said and "local" not in said
+    assert "b.py is not a file" in missing
+    assert result("read", path="a.py") == "password = load()"
+
+
 def test_a_long_result_is_cut_and_says_so(coder):
     write("long.txt", "a line\n" * 10_000)
     assert result("search", text="line")[coder.MAX_TEXT :].startswith("[cut: ")

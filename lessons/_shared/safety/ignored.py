@@ -29,14 +29,20 @@ def read_patterns(lines: Iterable[str]) -> Any:
 
 
 def ignoring(top: Path) -> Callable[[str], bool]:
-    """Return a test of a full path, by the .gitignore files from `top` down."""
+    """Return a test of a full path, by the .gitignore files from `top` down.
+
+    What they name may be secret. So without pathspec, the test raises at the first such file.
+    """
 
     @functools.cache
     def patterns_in(folder: Path) -> Any:
         file = folder / ".gitignore"
-        if os.path.isfile(file) and os.access(file, os.R_OK):
-            return read_patterns(map(_marked, file.read_text("utf-8-sig", "replace").splitlines()))
-        return None
+        if not os.path.isfile(file) or not os.access(file, os.R_OK):
+            return None
+        if not can_read_patterns():
+            problem = "A project with a .gitignore cannot be searched or listed without pathspec."
+            raise ImportError(f"{problem} Tell the user to run: {HOW_TO_GET_IT}")
+        return read_patterns(map(_marked, file.read_text("utf-8-sig", "replace").splitlines()))
 
     def is_ignored(path: str) -> bool:
         mark = _FOLDER if os.path.isdir(path) else _FILE
