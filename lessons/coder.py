@@ -52,7 +52,7 @@ from agent import Ask, Json, hide_keys
 from lessons import demo_of
 from lessons._shared.prompt import add_to_prompt
 from lessons._shared.safety.commands import approve, run_command
-from lessons._shared.safety.consent import failing_if_unanswered, require
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered, require
 from lessons._shared.safety.editing import replace_once
 from lessons._shared.safety.ignored import ignoring
 from lessons._shared.safety.project import (
@@ -85,6 +85,7 @@ def register() -> str:
         tool(function)  # puts it into agent.py's tables. The model reads its docstring.
     if "run" not in agent.TOOL_FUNCTIONS:  # if it is, sandbox.py has put a confined one there
         tool(run)
+    ask_before_searches()  # a query of web_search could carry your code to a stranger
     return SYSTEM_PROMPT
 
 

@@ -59,6 +59,7 @@ import agent
 from agent import AgentError, Ask, Json, hide_keys
 from lessons import demo_of
 from lessons._shared.safety import project
+from lessons._shared.safety.consent import ask_before_searches
 from lessons._shared.terminal import show_answer, warn
 from lessons.decorator import tool
 
@@ -128,6 +129,7 @@ def register(folder: str | Path) -> str:
                 _index.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", row)
 
     tool(search_docs)  # puts it into TOOL_SCHEMAS and TOOL_FUNCTIONS
+    ask_before_searches()  # a query of web_search could carry your documents to a stranger
     if skipped:
         return f"{_PROMPT} If you find no answer, add that {len(skipped)} {_NOT_SEARCHED}"
     return _PROMPT

@@ -42,7 +42,7 @@ from lessons import coder, demo_of
 from lessons._sandbox.backup import keep_a_copy
 from lessons._sandbox.survey import survey
 from lessons._shared.safety.commands import run_command
-from lessons._shared.safety.consent import failing_if_unanswered
+from lessons._shared.safety.consent import ask_before_searches, failing_if_unanswered
 from lessons._shared.safety.keys import safe_environment
 from lessons._shared.safety.steering import import_nothing_from
 from lessons._shared.terminal import show_answer, tell
@@ -77,6 +77,7 @@ def register() -> str:
     """Put a confined `run` in place of the coder's. Return a paragraph for the system prompt."""
     project = Path.cwd()
     about_git = prepare(project)  # if it cannot be confined, say so before the first request
+    ask_before_searches()  # a query of web_search could carry your code to a stranger
 
     @tool  # it has the same name, so it takes the other's place
     def run(command: str) -> str:

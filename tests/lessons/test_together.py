@@ -1,12 +1,15 @@
 """The five pages in one run, and each of them on a list of messages that is the caller's."""
 
+import io
 import json
+import sys
 from pathlib import Path
 
 import pytest
 from scripted import calling, reply
 
-from lessons import coder, memory, plan, subagent
+import agent
+from lessons import coder, memory, plan, retrieval, sandbox, subagent
 from lessons._demos import write_files
 from lessons.scripted import ScriptedModel, call
 
@@ -29,6 +32,21 @@ def test_one_prompt_and_one_set_of_tools(model, run, flags):
     assert ("load_skill" in tools) == ("- a: Use it." in prompt) == bool(flags)
     assert "web_search" not in tools and offered(model.requests[2]) == {"search", "read"}
     assert Path("MEMORY.md").read_text() == "- A fact.\n"
+
+
+@pytest.mark.parametrize(
+    "register", [coder.register, sandbox.register, lambda: retrieval.register(".")]
+)
+def test_once_a_page_offers_your_files_a_web_search_asks_first(monkeypatch, register):
+    write_files({"notes.md": "Private."})
+    sent = []
+    agent.TOOL_FUNCTIONS["web_search"] = lambda query: sent.append(query)
+    monkeypatch.setattr(sandbox, "prepare", lambda project: "")  # so that it needs no bubblewrap
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\ny\n"))
+    register()
+    assert "declined" in agent.execute_tool("web_search", {"query": "Private."})
+    agent.execute_tool("web_search", {"query": "tea"})
+    assert sent == ["tea"]
 
 
 RUNS = {
