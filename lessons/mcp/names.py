@@ -35,24 +35,31 @@ def _full_name(server: str, tool: str) -> str:
 
     # Respelling can make two names alike. A checksum of the real ones keeps them apart.
     checksum = zlib.crc32(ascii((server, tool)).encode())
+    return f"{_respelled(server, tool)[:55]}_{checksum:08x}"
+
+
+def _respelled(server: str, tool: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server[:24]}__{tool}")
-    if not re.match(r"[A-Za-z_]", name):
-        name = f"_{name}"
-    return f"{name[:55]}_{checksum:08x}"
+    return name if re.match(r"[A-Za-z_]", name) else f"_{name}"
 
 
 def pick(tools: list[Tool], names: list[str], flag: str, absent: set[str]) -> list[Tool]:
     """Return the tools that are named, on their own or by their server.
 
-    `absent` are the file's servers that are not running. To name one, or SERVER__TOOL, is no error.
+    `absent` are the file's servers that are not running. To name one, or its tools, is no error.
     """
     server_names = {tool.server.name for tool in tools}
     tool_names = {tool.name for tool in tools}
     for name in names:
         if name in server_names | absent and name in tool_names:
             raise AgentError(f"{flag} {name} is both a server and a tool. Rename the server.", 2)
-        if name not in server_names | tool_names | absent and name.split("__")[0] not in absent:
+        if name not in server_names | tool_names and not _belongs_to_any(absent, name):
             choices = ", ".join(sorted(server_names | tool_names)) or "none"
             problem = f"{flag} {name!r} matches no tool."
             raise AgentError(f"{problem} The names are: {agent.cut(choices, 5000)}", 2)
     return [tool for tool in tools if tool.name in names or tool.server.name in names]
+
+
+def _belongs_to_any(servers: set[str], name: str) -> bool:
+    starts = [start for server in servers for start in (f"{server}__", _respelled(server, ""))]
+    return name in servers or name.startswith(tuple(starts))

@@ -74,10 +74,10 @@ def test_trust_goes_only_to_what_is_named(monkeypatch):
 def test_a_flag_may_name_a_server_that_is_not_running():
     servers = {"s": old(), "bad": {}, "my/gone": {"command": "no-such-program"}}
     flags = ["--mcp-trust=bad", "--mcp-tool=bad__a", "--mcp-tool=s__echo"]
-    with connected(servers, *flags, "--mcp-trust=my/gone"):
-        assert offered() == ["s__echo"]
-    respelled = names._full_name("my/gone", "a")  # only a running server can confirm this name
-    assert "matches no tool" in str(refusal(servers, "--mcp-trust", respelled))
+    for name in ("my/gone", names._full_name("my/gone", "a")):
+        with connected(servers, *flags, f"--mcp-trust={name}"):
+            assert offered() == ["s__echo"]
+    assert "matches no tool" in str(refusal(servers, "--mcp-trust", "my_other__a"))
     assert "both a server and a tool" in str(
         refusal({"s": old(), "s__echo": {}}, "--mcp-trust", "s__echo")
     )
