@@ -88,7 +88,7 @@ def _try(program: Path, task: Task, is_confined: bool) -> _Try:
         responses = [response or {} for _, response in exchanges]
         if not any(response.get("choices") for response in responses):
             said = agent.cut(agent.as_text(responses[-1:]), 1000)
-            raise agent.AgentError(agent.printable(f"The model sent no reply: {said}"))
+            raise agent.AgentError(f"The model sent no reply: {said}")
         passes = functools.partial(_passes, project, is_confined)
         fault = fault_in(task, project, _answer_in(exchanges), passes)
 
