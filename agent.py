@@ -39,8 +39,8 @@ With its logging, its checks and its cap on steps left out, the whole agent is t
             result = execute_tool(call["function"]["name"], call["function"]["arguments"])
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
-Sections 1 to 4 build that, and are all that you need to write an agent of your own. The others
-are what it takes to get right results from real models and providers.
+Sections 1 to 4 build that, and hold every idea that you need for an agent of your own. They call
+on the others, which are what it takes to get right results from real models and providers.
 
     1. Tools                   5. Checking arithmetic    9. Logging
     2. Schemas and registry    6. Checking a call       10. The command line
@@ -118,13 +118,13 @@ def calculate(expression: str) -> str:
     """Do arithmetic, such as "(2 + 3) * sqrt(16)". To the agent, it is text in and text out."""
     # eval(expression) would run any code, and a web page can tell the model what code to write.
     # Parsing runs nothing. It builds an abstract syntax tree (AST): 2 * 3 is BinOp(2, Mult, 3).
-    # `match` then picks the case for each node's shape, and any other shape is refused.
+    # `match` then picks the case for each node's shape, and `apply` (section 5) does the operation.
     text = clean_expression(expression)  # 2^10 becomes 2**10
 
     def evaluate(node: ast.expr) -> Decimal:
         match node:
             case ast.Constant():  # 0.1, read as a Decimal, so that 0.1 + 0.2 is exactly 0.3
-                return +Decimal(text[node.col_offset : node.end_col_offset])
+                return +Decimal(text[node.col_offset : node.end_col_offset])  # + rounds it
             case ast.Name(name):  # pi
                 return apply(name)
             case ast.UnaryOp(ast.USub(), x):  # -x
@@ -133,7 +133,7 @@ def calculate(expression: str) -> str:
                 return apply(type(sign).__name__, evaluate(x), evaluate(y))
             case ast.Call(ast.Name(name), arguments, []):  # sqrt(x)
                 return apply(name, *map(evaluate, arguments))
-        raise LookupError
+        raise LookupError  # any other shape is refused
 
     # Keep 400 digits, so that those we show are right. Emax stops 9**9**9, which would take hours.
     try:
@@ -356,8 +356,8 @@ def run_agent(
 
 # ==== 5. Checking arithmetic ======================================================================
 
-# That was the whole agent. Each section from here on prevents one kind of failure. The first kind
-# is a tool's wrong result, which the model would repeat as a fact.
+# Sections 5 to 8 each prevent one kind of failure. The first kind is a tool's wrong result, which
+# the model would repeat as a fact.
 
 # What a Chinese keyboard types, and line breaks.
 WIDE_SIGNS = str.maketrans(
@@ -537,7 +537,8 @@ def read_reply(response: Any, messages: list[Json]) -> Json:
         # Keep any fields that we do not know: DeepSeek and Gemini insist on getting theirs back.
         reply: Json = {"role": "assistant"} | without_nulls(choice["message"])
         reply.update(role="assistant", content=text_of(reply))
-        calls = repair_calls(reply.pop("tool_calls", []), messages)
+        calls = reply.pop("tool_calls", [])  # some servers refuse to get an empty list back
+        calls = repair_calls(calls, messages)
     except (LookupError, TypeError, AttributeError):
         raise explain("The server sent no message", response) from None
 
